@@ -1,0 +1,1 @@
+"""Cameras, screens and angles. Arrays in, arrays out: mm and radians."""

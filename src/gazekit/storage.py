@@ -1,0 +1,114 @@
+"""Settings files: checked on load, marked with their format, and written whole or not at all."""
+
+import json
+import os
+import shutil
+import tomllib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.version import __version__
+
+MAX_TOML_BYTES = 1_000_000
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """Frozen, typed and checked on load. An unknown key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Stored(Settings):
+    """The JSON file with which a session, a dataset or a run describes itself."""
+
+    NEWEST_FORMAT: ClassVar[int] = 1
+
+    format_version: int = 1
+    tool_version: str = __version__
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] > cls.NEWEST_FORMAT:
+                raise GazekitError(
+                    f"{path} is in format {content['format_version']}, and gazekit {__version__} reads up to format "
+                    f"{cls.NEWEST_FORMAT}. Upgrade gazekit to open it."
+                )
+            return cls.model_validate(content)
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            raise DamagedFileError(f"{path} is damaged ({explain(error)}). Run: gazekit check") from error
+
+    def write(self, path: Path) -> None:
+        write_whole(path, self.model_dump_json(indent=2).encode() + b"\n")
+
+
+def explain(error: Exception) -> str:
+    """One line for a failure to parse or validate, with each key that is at fault."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    faults = [(".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")) for e in error.errors()]
+    return "; ".join(f"{key}: {message}" if key else message for key, message in faults)
+
+
+def validated(model: type[Model], content: Any, where: Path | str) -> Model:
+    """`content` as a `model`, or an error that names `where` it came from and the keys at fault."""
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        raise GazekitError(f"{where}: {explain(error)}") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file that a person wrote, with its keys in lower case."""
+    if not path.is_file():
+        raise GazekitError(f"{path} is missing. docs/formats.md shows what it holds.")
+    if path.stat().st_size > MAX_TOML_BYTES:
+        raise GazekitError(f"{path} is larger than {MAX_TOML_BYTES:,} bytes, the limit for a TOML file.")
+    try:
+        content: dict[str, Any] = _lower_keys(tomllib.loads(path.read_text("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise GazekitError(f"{path} is not UTF-8 text. Save it with that encoding.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise GazekitError(
+            f"{path} is not valid TOML: {error}. Write key = value, with a decimal point in numbers, straight "
+            "quotes around text and # before remarks."
+        ) from error
+    return content
+
+
+def _lower_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key.lower(): _lower_keys(item) for key, item in value.items()}
+    return [_lower_keys(item) for item in value] if isinstance(value, list) else value
+
+
+@contextmanager
+def staged(final: Path) -> Iterator[Path]:
+    """A hidden path beside `final`. The file or folder made there takes its place if the block succeeds.
+
+    A file replaces an older one. A folder does not: the rename fails where one with content is there.
+    """
+    final.parent.mkdir(parents=True, exist_ok=True)
+    aside = final.with_name(f".staged-{uuid.uuid4().hex[:12]}{final.suffix}")
+    try:
+        yield aside
+        aside.replace(final)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+        aside.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """After a crash, `path` holds the old content or the new, never a part."""
+    with staged(path) as aside, aside.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
