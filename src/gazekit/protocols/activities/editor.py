@@ -1,0 +1,139 @@
+"""A text editor with a formatting toolbar. A key press is labelled with the caret's place."""
+
+import itertools
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from gazekit.protocols.activities.document import Document
+from gazekit.protocols.cards import TOP_BAR_EM
+from gazekit.protocols.scene import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    MIST,
+    PALE_BLUE,
+    RED,
+    WHITE,
+    Box,
+    Point,
+    Press,
+    Scene,
+    Shape,
+    Stage,
+    Text,
+)
+
+TOPICS = (
+    "Describe how to cook a dish that you like.",
+    "Plan three days in a town that you know well.",
+    "Explain the rules of a game to a beginner.",
+    "List what you would pack for a week in the hills.",
+    "Retell a film or a book in a few paragraphs.",
+    "Describe your ideal home, room by room.",
+)
+
+
+@dataclass(frozen=True)
+class Tool:
+    label: Text
+    width_em: float
+    active: bool
+    use: Callable[[], None]
+
+
+class Editor:
+    INTRODUCTION = (
+        "Write a little",
+        "Write about the topic shown, or anything else, and format it with the toolbar. Your text is never stored.",
+    )
+
+    def __init__(self, stage: Stage, rng: random.Random) -> None:
+        self._stage, em = stage, stage.em
+        self._topics = itertools.cycle(rng.sample(TOPICS, len(TOPICS)))
+        self._topic = next(self._topics)
+        top = (TOP_BAR_EM + 3) * em
+        self._sheet = Box(1.3 * em, top, stage.width - 2.6 * em, stage.height - top - 1.3 * em, WHITE, 0.5 * em)
+        # Large type with wide lines, so that ten minutes of writing take the caret over the whole screen.
+        self._size, self._cell, self._line = 1.4 * em, 0.84 * em, 2.6 * em
+        self._page = self._sheet.grown(-1.2 * em)
+        self._document = Document(int(self._page.width / self._cell))
+        self._visible_rows, self._top_row = int(self._page.height / self._line), 0
+
+    def react(self, press: Press | None) -> None:
+        if press is None:
+            return
+        if press.point_px:
+            self._point_at(press.point_px)
+        elif press.text:
+            self._document.type("".join(filter(str.isprintable, press.text)))
+        else:
+            self._document.press(press.key)
+        row, _ = self._document.caret_cell()
+        self._top_row = max(row - self._visible_rows + 1, min(self._top_row, row))
+
+    def scene(self) -> Scene:
+        em, (x, y) = self._stage.em, self._cell_px(*self._document.caret_cell())
+        shapes: list[Shape] = [
+            Text(self._stage.width / 2, TOP_BAR_EM * em / 2, self._topic, 0.95 * em, GREY, italic=True),
+            self._sheet.grown(0.06 * em, MIST),
+            self._sheet,
+        ]
+        for box, tool in self._toolbar():
+            shapes += [box, replace(tool.label, x=box.centre[0], y=box.centre[1])]
+        shapes += [*self._lines(), Box(x - 0.06 * em, y - 0.65 * self._size, 0.12 * em, 1.3 * self._size, BLUE)]
+        return Scene(tuple(shapes), source="implicit", focus_px=(x, y))
+
+    def _cell_px(self, row: int, column: int) -> Point:
+        """The middle of a cell's left edge."""
+        return self._page.x + column * self._cell, self._page.y + (row - self._top_row + 0.5) * self._line
+
+    def _point_at(self, point: Point) -> None:
+        if self._sheet.contains(point):
+            row, column = (point[1] - self._page.y) // self._line, (point[0] - self._page.x) / self._cell
+            self._document.move_to(self._top_row + int(row), round(column))
+        for box, tool in self._toolbar():
+            if box.contains(point):
+                tool.use()
+
+    def _lines(self) -> Iterator[Shape]:
+        document = self._document
+        for number, row in list(enumerate(document.rows()))[self._top_row : self._top_row + self._visible_rows]:
+            start = row.start
+            for style, run in itertools.groupby(document.styles[row.start : row.stop]):
+                end = start + len(list(run))
+                text, (x, y) = document.text[start:end].rstrip("\n"), self._cell_px(number, start - row.start)
+                yield Text(x, y, text, self._size, style.colour, "left", style.bold, style.italic, self._cell)
+                if style.underline:
+                    yield Box(x, y + 0.55 * self._size, len(text) * self._cell, 0.07 * self._size, style.colour)
+                start = end
+
+    def _toolbar(self) -> Iterator[tuple[Box, Tool]]:
+        tools = self._tools()
+        em = min(self._stage.em, self._sheet.width / sum(tool.width_em + 0.4 for tool in tools))
+        x = (self._stage.width - em * (sum(tool.width_em + 0.4 for tool in tools) - 0.4)) / 2
+        for tool in tools:
+            fill = PALE_BLUE if tool.active else WHITE
+            box = Box(x, (TOP_BAR_EM + 0.1) * self._stage.em, tool.width_em * em, 2.2 * em, fill, 0.45 * em)
+            yield box, replace(tool, label=replace(tool.label, size=tool.label.size * em))
+            x += (tool.width_em + 0.4) * em
+
+    def _tools(self) -> list[Tool]:
+        document, style, label = self._document, self._document.style, partial(Text, 0, 0, size=0.9)
+        labels = {"bold": label("Bold", bold=True), "italic": label("Italic", italic=True)}
+        switches = [
+            Tool(text, 0.5 * len(name) + 2, on, partial(document.restyle, **{name: not on}))
+            for name, text in (labels | {"underline": label("Underline")}).items()
+            for on in [getattr(style, name)]
+        ]
+        colours = [
+            Tool(label("A", colour=ink, bold=True), 2.2, style.colour == ink, partial(document.restyle, colour=ink))
+            for ink in (INK, BLUE, GREEN, RED)
+        ]
+        bullets = Tool(label("• List"), 4.6, document.in_list, document.toggle_list)
+        return [*switches, bullets, *colours, Tool(label("Next topic"), 7, False, self._next_topic)]
+
+    def _next_topic(self) -> None:
+        self._topic = next(self._topics)

@@ -1,0 +1,147 @@
+"""All that passes between a protocol and a front end: scenes to draw, and presses in return.
+
+Lengths are pixels from the top left of the stage. Times within a scene count from the moment that it really appeared.
+"""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Literal
+
+Point = tuple[float, float]
+Source = Literal["explicit", "implicit"]
+Key = Literal["left", "right", "up", "down", "enter", "backspace", "delete", "home", "end", "escape", "other"]
+
+SECOND_NS = 1_000_000_000
+
+PAPER, WHITE, MIST, GREY, INK = "#f3f4f7", "#ffffff", "#dfe3eb", "#667085", "#1b2230"
+BLUE, PALE_BLUE, GREEN, AMBER, RED = "#2f62e8", "#b9ccff", "#12875a", "#b25e09", "#e0383e"
+
+HANDHELD = ("phone", "tablet")
+_EM_OF_SHORT_SIDE = {"phone": 0.042, "tablet": 0.026, "laptop": 0.025, "desktop": 0.023, "tv": 0.029}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The part of a screen that scenes are drawn on: all of it, but in a browser that can't go full screen."""
+
+    kind: str
+    width: int
+    height: int
+    corner_screen_px: Point = (0, 0)
+
+    @property
+    def em(self) -> float:
+        """The height of text that reads well from this kind of device's usual distance."""
+        return min(self.width, self.height) * _EM_OF_SHORT_SIDE[self.kind]
+
+    @property
+    def handheld(self) -> bool:
+        return self.kind in HANDHELD
+
+    def to_screen_px(self, point: Point) -> Point:
+        return point[0] + self.corner_screen_px[0], point[1] + self.corner_screen_px[1]
+
+
+@dataclass(frozen=True)
+class Box:
+    x: float
+    y: float
+    width: float
+    height: float
+    colour: str = WHITE
+    corner_radius: float = 0
+
+    @property
+    def centre(self) -> Point:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    def contains(self, point: Point | None) -> bool:
+        return point is not None and 0 <= point[0] - self.x <= self.width and 0 <= point[1] - self.y <= self.height
+
+    def grown(self, margin: float, colour: str = WHITE) -> "Box":
+        size = self.width + 2 * margin, self.height + 2 * margin
+        return Box(self.x - margin, self.y - margin, *size, colour, self.corner_radius + margin)
+
+
+@dataclass(frozen=True)
+class Circle:
+    """A disc. Over `duration_ns` its radius goes evenly to `end_radius`."""
+
+    x: float
+    y: float
+    radius: float
+    colour: str
+    end_radius: float = 0
+    duration_ns: int = 0
+
+    def radius_at(self, elapsed_ns: int) -> float:
+        share = min(1, elapsed_ns / self.duration_ns) if self.duration_ns else 0
+        return self.radius + (self.end_radius - self.radius) * share
+
+
+@dataclass(frozen=True)
+class Text:
+    """One line, whose middle is at `y`."""
+
+    x: float
+    y: float
+    text: str
+    size: float
+    colour: str = INK
+    align: Literal["left", "center", "right"] = "center"
+    bold: bool = False
+    italic: bool = False
+    cell_width: float = 0
+    """Where given, the font is monospaced and each character takes this width, so the caret's place is known."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The camera's picture, mirrored, and cropped to fill `box`."""
+
+    box: Box
+
+
+Shape = Box | Circle | Text | Preview
+
+
+@dataclass(frozen=True)
+class Target:
+    """An explicit target. At `ready_ns` a circle has become a dot, or the eyes have settled on a point to hold."""
+
+    kind: Literal["circle", "hold"]
+    point_px: Point
+    ready_ns: int
+    hold_ns: int = 0
+
+
+@dataclass(frozen=True)
+class Scene:
+    shapes: tuple[Shape, ...]
+    background: str = PAPER
+    duration_ns: int | None = None
+    """After this long the protocol goes on by itself."""
+    source: Source | None = None
+    """Frames and presses are stored only while a scene with a source shows."""
+    target: Target | None = None
+    focus_px: Point | None = None
+    """The caret or the focused item, which labels a key press."""
+    targets_done: int = 0
+
+
+@dataclass(frozen=True)
+class Press:
+    """`text` is what a key types or repeats: it edits, and is no event. `key` and `text` are never stored."""
+
+    kind: Literal["click", "touch", "key", "text"]
+    time_ns: int
+    point_px: Point | None = None
+    key: Key = "other"
+    text: str = ""
+
+
+Script = Generator[Scene, Press | None, None]
+"""Yields scenes. Each is answered with a press, timed from the scene's onset, or with None once its time is up.
+
+Yielding an equal scene again leaves the scene running.
+"""

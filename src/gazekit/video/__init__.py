@@ -1,0 +1,1 @@
+"""The one camera, decoder and encoder."""

@@ -1,0 +1,44 @@
+"""Writes frames with their measured times as H.264 in fragmented MP4, which stays readable wherever it is cut."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from gazekit.geometry.arrays import Image
+
+_MICROSECOND = Fraction(1, 1_000_000)
+_MAX_BITS_PER_PIXEL_SECOND = 4.0
+"""28 MB a minute at 720p, however noisy the camera is."""
+_MUXER_OPTIONS = {
+    # frag_discont, and no shift to zero, keep the first frame's time as it is.
+    "movflags": "frag_every_frame+empty_moov+default_base_moof+frag_discont",
+    "avoid_negative_ts": "disabled",
+    "use_editlist": "0",
+    "flush_packets": "1",
+}
+
+
+class Encoder:
+    """Each frame is in the file once the next has been written. A lower `crf` is a finer picture."""
+
+    def __init__(self, path: Path, size_px: tuple[int, int], crf: int) -> None:
+        self._container = av.open(str(path.absolute()), "w", format="mp4", container_options=_MUXER_OPTIONS)
+        rate = str(int(_MAX_BITS_PER_PIXEL_SECOND * max(size_px[0] * size_px[1], 1280 * 720)))
+        options = {"crf": str(crf), "preset": "superfast", "tune": "zerolatency", "g": "30"}
+        self._stream = self._container.add_stream("libx264", 30, options | {"maxrate": rate, "bufsize": rate})
+        self._stream.width, self._stream.height = (side - side % 2 for side in size_px)
+        self._stream.time_base = self._stream.codec_context.time_base = _MICROSECOND
+        self._stream.codec_context.thread_count = 1
+
+    def write(self, frame_bgr: Image, time_ns: int) -> None:
+        """Times must rise by at least a microsecond. An odd last row or column is left off."""
+        planes = cv2.cvtColor(frame_bgr[: self._stream.height, : self._stream.width], cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")  # type: ignore[arg-type]
+        frame.pts, frame.time_base = time_ns // 1000, _MICROSECOND
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode(None))

@@ -1,0 +1,134 @@
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from gazekit.protocols.cards import Advice, card_buttons, pause_button
+from gazekit.protocols.plan import BUILT_IN, Activity, Circles, Holds, Plan
+from gazekit.protocols.runner import READY, Position, Runner
+from gazekit.protocols.scene import Press, Preview, Stage, Text
+from gazekit.protocols.targets import HEAD_PROMPTS, spread
+
+MS = 1_000_000
+STAGE = Stage("laptop", 1600, 1000)
+
+
+class Driver:
+    """A front end that shows each scene at once."""
+
+    def __init__(self, *steps, **options):
+        self.runner, self.now_ns = Runner(Plan(name="test", step=steps), STAGE, 1, **options), 0
+        self.press()
+
+    def wait(self, ms):
+        self.runner.shown(self.runner.scene_id, self.now_ns)
+        self.now_ns += ms * MS
+        self.runner.tick(self.now_ns)
+
+    def press(self, after_ms=0, **what):
+        self.wait(after_ms)
+        self.runner.press(Press("click" if "point_px" in what else "key", self.now_ns, **what))
+
+    def next_target(self):
+        while not self.runner.scene.target and not self.runner.completed:
+            self.wait(100)
+        return self.runner.scene.target and self.runner.scene.target.point_px
+
+    def texts(self):
+        return " ".join(shape.text for shape in self.runner.scene.shapes if isinstance(shape, Text))
+
+
+@pytest.mark.parametrize(("after_ms", "counts"), [(0, False), (1249, False), (1250, True), (2000, True), (2001, False)])
+def test_a_press_counts_from_a_quarter_second_before_the_dot_to_half_a_second_after(after_ms, counts):
+    driver = Driver(Circles(targets=2))
+    driver.press(after_ms)
+    assert driver.runner.position.done == counts
+
+
+def test_a_missed_target_is_shown_again_and_the_head_is_prompted():
+    driver, shown, texts = Driver(Circles(targets=6, head_prompt_every=3)), [], []
+    while point := driver.next_target():
+        shown.append(point)
+        driver.press(2100 if len(shown) == 1 else 1500)
+        driver.wait(300)
+        texts.append(driver.texts())
+    assert len(shown) == 7 and len(set(shown)) == 6 and shown[4] == shown[0]
+    assert sum(HEAD_PROMPTS[0] in text for text in texts) == 1
+    driver.wait(1100)
+    assert driver.runner.finished
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_run_of_targets_covers_the_screen_evenly(seed):
+    points = spread(STAGE, 120, random.Random(seed))
+    for run in (points[:45], points[75:]):
+        cells = Counter((int(3 * x / 1600), int(3 * y / 1000)) for x, y in run)
+        assert len(cells) == 9 and min(cells.values()) >= 3 and max(cells.values()) <= 8
+    assert spread(STAGE, 1, random.Random(seed)) == [(800, 500)]
+
+
+def test_a_pause_hides_the_target_records_nothing_and_starts_that_circle_again():
+    driver = Driver(Circles())
+    target = driver.next_target()
+    assert not any(isinstance(shape, Preview) for shape in driver.runner.scene.shapes)
+    driver.press(1000, key="escape")
+    driver.wait(600_000)
+    assert (driver.runner.scene.target, driver.runner.scene.source) == (None, None) and "Paused" in driver.texts()
+    driver.press()
+    assert driver.next_target() == target
+    driver.press(1500)
+    assert driver.runner.position == Position(0, 1)
+
+
+def test_a_lost_face_pauses_until_it_is_back_but_a_persons_own_pause_stays():
+    driver, lost = Driver(Holds()), Advice("No face", blocks=True)
+    driver.runner.advise(lost)
+    driver.press()
+    assert "No face" in driver.texts() and not driver.runner.scene.source
+    driver.runner.advise(READY)
+    assert driver.runner.scene.target
+    driver.press(key="escape")
+    driver.runner.advise(lost)
+    driver.runner.advise(READY)
+    assert "Paused" in driver.texts()
+
+
+def test_a_finger_can_pause_and_finish():
+    driver = Driver(Activity())
+    driver.press(point_px=pause_button(STAGE, driver.runner.scene).centre)
+    driver.press(point_px=card_buttons(STAGE)[1].centre)
+    assert driver.runner.finished and not driver.runner.completed
+
+
+def test_the_pause_button_gives_way_to_a_target():
+    driver, hidden = Driver(Circles(targets=200, head_prompt_every=0)), 0
+    while point := driver.next_target():
+        hidden += pause_button(STAGE, driver.runner.scene) is None
+        driver.press(1500, point_px=point)
+        assert "Paused" not in driver.texts()
+    assert 0 < hidden < 10
+
+
+def test_an_activity_lasts_its_minutes_without_its_pauses():
+    driver, seconds = Driver(Activity(minutes=0.5), Holds()), 0
+    while driver.runner.position.step == 0:
+        driver.press(1000, text="a")
+        seconds += 1
+        if seconds == 10:
+            driver.press(key="escape")
+            driver.press(300_000)
+    assert seconds == 30
+
+
+def test_a_protocol_goes_on_from_a_position():
+    whole = Driver(Circles(targets=3))
+    whole.press(1500)
+    assert Driver(Circles(targets=3), start=Position(0, 1)).next_target() == whole.next_target()
+    assert Driver(Circles(targets=3), start=Position(0, 3)).runner.completed
+
+
+def test_the_papers_protocol():
+    first, activity, last = BUILT_IN["paper"].step
+    assert (first.targets, activity.minutes, last.targets) == (200, 10, 100)
+    assert math.isclose(BUILT_IN["validation"].step[0].hold_s, 1)

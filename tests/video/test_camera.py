@@ -1,0 +1,72 @@
+import contextlib
+import itertools
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+from gazekit.errors import GazekitError
+from gazekit.video.camera import Camera, now_ns
+from gazekit.video.encoder import Encoder
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """Five frames, 40 ms apart, each brighter by 40."""
+    with contextlib.closing(Encoder(tmp_path / "clip.mp4", (64, 48), 10)) as encoder:
+        for number in range(5):
+            encoder.write(np.full((48, 64, 3), 40 * number, np.uint8), number * 40_000_000)
+    return tmp_path / "clip.mp4"
+
+
+def test_a_video_loops_and_never_runs_ahead_of_its_own_pace(clip, wait_for):
+    frames, start_ns = [], now_ns()
+    with Camera(clip) as camera:
+        camera.on_frame = frames.append
+        wait_for(lambda: len(frames) >= 12)
+    levels = [round(frame.bgr.mean() / 40) for frame in frames]
+    assert all(later == (earlier + 1) % 5 for earlier, later in itertools.pairwise(levels))
+    assert all(frame.time_ns - start_ns >= frame.number * 39_000_000 for frame in frames)
+
+
+def test_a_slow_reader_gets_the_newest_frame_and_none_twice(clip, wait_for):
+    with Camera(clip) as camera:
+        first = camera.read()
+        newest = wait_for(lambda: camera.peek().number > first.number + 3 and camera.peek())
+        assert newest.number <= camera.read().number < camera.read().number
+
+
+def test_an_unplugged_camera_is_reported_and_released(monkeypatch):
+    class Capture:
+        """Ignores every setting, as many drivers do."""
+
+        plugged, released = True, False
+
+        def isOpened(self):
+            return True
+
+        def set(self, *_):
+            return False
+
+        def read(self):
+            time.sleep(0.01)
+            return (True, np.zeros((48, 64, 3), np.uint8)) if self.plugged else (False, None)
+
+        def release(self):
+            self.released = True
+
+    capture = Capture()
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: capture)
+    with Camera("2") as camera, pytest.raises(GazekitError, match="Camera 2 gives no pictures"):
+        assert camera.size_px == (64, 48)
+        capture.plugged = False
+        for _ in range(5):
+            camera.read()
+    assert capture.released
+
+
+@pytest.mark.parametrize(("source", "message"), [(57, "Camera 57 can't be opened"), ("gone.mp4", "gone.mp4 can't be")])
+def test_a_missing_camera_is_named(source, message):
+    with pytest.raises(GazekitError, match=message):
+        Camera(source)
