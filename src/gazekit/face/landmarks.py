@@ -1,0 +1,57 @@
+"""What a landmarker finds in a frame, whichever one it is."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import numpy as np
+
+from gazekit.geometry.arrays import Floats, Image
+
+LandmarkerName = Literal["mediapipe", "dlib"]
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Points in a frame. Pairs are ordered as an unmirrored image shows them: the person's right, then their left."""
+
+    rigid_px: Floats
+    """(12, 2): the points of `head_pose.FACE_MODEL_MM`, which begin with the four eye corners."""
+    eyelids_px: Floats
+    """(2, N, 2): each eye's outline, both from the outer corner, so that one mirrors the other."""
+    irises_px: Floats
+    """(2, M, 2): each iris's centre, then points on its rim. M is 0 for a landmarker that finds none."""
+    centre_px: Floats
+    size_px: float
+    """About the face's height."""
+    openness: float
+    """The gap between the lids over the eye's width, as the mean of both eyes: near 0.3 when open."""
+    confidence: float = 1.0
+    sides_px: Floats = field(default_factory=lambda: np.empty((2, 0, 3)))
+    """(2, K, 3): points on one half of the face and their twins on the other, with depth on the same scale."""
+
+    @property
+    def eye_centres_px(self) -> Floats:
+        """(2, 2): the middle between each eye's corners."""
+        return (self.rigid_px[0:4:2] + self.rigid_px[1:4:2]) / 2
+
+
+class Landmarker(Protocol):
+    def find(self, frame_bgr: Image) -> Face | None:
+        """The face that is being followed, or else the largest one, which is followed from then on."""
+
+    def find_all(self, frame_bgr: Image) -> list[Face]:
+        """Every face, the largest first. This leaves the followed face as it is."""
+
+    def follow(self, face: Face | None) -> None:
+        """Sets where `find` looks first. None forgets the face."""
+
+
+def open_landmarker(name: LandmarkerName = "mediapipe") -> Landmarker:
+    """A landmarker has state and is not thread-safe: open one for each stream of frames."""
+    if name == "dlib":
+        from gazekit.face.dlib_landmarks import DlibLandmarker
+
+        return DlibLandmarker()
+    from gazekit.face.mesh_landmarks import MeshLandmarker
+
+    return MeshLandmarker()

@@ -1,0 +1,159 @@
+"""Imported sessions as a study keeps them: stills, a video, or patches that are normalized already."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.geometry.arrays import Floats, Image, Ints
+from gazekit.recording.imported_tables import Table, read_table
+from gazekit.recording.session import SESSION_FILE, Event, Session
+from gazekit.video.decoder import Video
+from gazekit.video.images import read_image
+
+LABELS_FILE, LABEL_COLUMNS = "labels.csv", ("image", "x_px", "y_px")
+EVENTS_FILE, EVENT_COLUMNS = "events.csv", ("time_s", "kind", "x_px", "y_px")
+FRAMES_FILE, FRAME_COLUMNS = "frames.csv", ("frame", "time_s")
+TARGETS_FILE, EYES_FILE = "targets_camera_mm.npy", "eye_annotations.npy"
+PATCHES_FILE, ANGLES_FILE = "patches.npy", "angles_rad.npy"
+
+
+def content_sha256(files: Mapping[str, Path | bytes]) -> str:
+    """One hash for a session's files, by their names within it."""
+    digest = hashlib.sha256()
+    for name, content in sorted(files.items()):
+        if isinstance(content, bytes):
+            digest.update(name.encode() + hashlib.sha256(content).digest())
+        else:
+            with content.open("rb") as file:
+                digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+class ImportedSession(Session):
+    def damage(self) -> list[str]:
+        """A message unless its files are, byte for byte, those that were imported. This reads them all."""
+        paths = (path for path in self.folder.rglob("[!.]*") if path.is_file() and path != self.folder / SESSION_FILE)
+        files = {path.relative_to(self.folder).as_posix(): path for path in paths}
+        if content_sha256(files) == self.info.content_sha256:
+            return []
+        return [f"{self.folder} has a file that is missing or has changed. Remove the folder, and import it again."]
+
+    def _table(self, name: str, columns: Sequence[str]) -> Table:
+        try:
+            return read_table(self.folder / name, columns)
+        except GazekitError as error:
+            raise DamagedFileError(f"{self.folder / name} is damaged. Run: gazekit check") from error
+
+    def _array(self, name: str) -> Image:
+        try:
+            return np.asarray(np.load(self.folder / name, mmap_mode="r"))
+        except (OSError, ValueError, EOFError) as error:
+            raise DamagedFileError(f"{self.folder / name} is damaged. Run: gazekit check") from error
+
+
+class StillsSession(ImportedSession):
+    """One image for each target."""
+
+    @cached_property
+    def _labels(self) -> Table:
+        return self._table(LABELS_FILE, LABEL_COLUMNS)
+
+    def events(self) -> list[Event]:
+        targets_px = zip(self._labels.numbers("x_px").tolist(), self._labels.numbers("y_px").tolist(), strict=True)
+        return [Event("still", "explicit", target_px, frame=row) for row, target_px in enumerate(targets_px)]
+
+    def frame_times_ns(self) -> None:
+        return None
+
+    def frame_names(self) -> list[str]:
+        return [PurePosixPath(image).name for image in self.image_paths()]
+
+    def image_paths(self) -> list[str]:
+        """Within the session's folder."""
+        return self._labels.cells["image"]
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
+        for number in numbers:
+            path = self.folder / self.image_paths()[number]
+            try:
+                frame_bgr = read_image(path)
+            except GazekitError:
+                frame_bgr = None
+            yield number, frame_bgr
+
+    def targets_camera_mm(self) -> Floats | None:
+        """(N, 3), where the data set's authors give each target in the camera's frame."""
+        return self._array(TARGETS_FILE) if (self.folder / TARGETS_FILE).exists() else None
+
+    def eye_annotations(self) -> Floats | None:
+        """(N, 30), for frames that show only the eyes, as MPIIGaze's do.
+
+        Each row has x and y of six points around the right eye and then the left, clockwise in the image from the
+        left corner; the head's rotation vector; and the point between the eyes, in mm in the camera's frame.
+        """
+        return self._array(EYES_FILE) if (self.folder / EYES_FILE).exists() else None
+
+
+class VideoSession(ImportedSession):
+    """A video and the events beside it. Its frames are those of the video that have a time."""
+
+    @cached_property
+    def _frames(self) -> Table:
+        return self._table(FRAMES_FILE, FRAME_COLUMNS)
+
+    @cached_property
+    def _video(self) -> Video:
+        return Video(next(self.folder.glob("video.*"), self.folder / "video.mp4"))
+
+    def events(self) -> list[Event]:
+        table = self._table(EVENTS_FILE, EVENT_COLUMNS)
+        kinds = table.cells["kind"]
+        targets_px = np.column_stack([table.numbers(axis, [True] * len(table)) for axis in ("x_px", "y_px")])
+        return [
+            Event(kind, "implicit", None if np.isnan(x_px + y_px) else (x_px, y_px), time_ns)
+            for kind, (x_px, y_px), time_ns in zip(kinds, targets_px.tolist(), _times_ns(table).tolist(), strict=True)
+        ]
+
+    def frame_times_ns(self) -> Ints:
+        return _times_ns(self._frames)
+
+    def frame_names(self) -> list[str]:
+        return self._frames.cells["frame"]
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
+        in_video = self._frames.numbers("frame").astype(int)[list(numbers)].tolist()
+        for number, (_, frame_bgr) in zip(numbers, self._video.frames(in_video), strict=True):
+            yield number, frame_bgr
+
+
+class ArraysSession(ImportedSession):
+    """Normalized patches with their angles. Its frames are the patches."""
+
+    def angles_rad(self) -> Floats:
+        """(N, 4): pitch and yaw of the gaze, then of the head."""
+        return self._array(ANGLES_FILE)
+
+    def patches(self) -> Image:
+        """(N, height, width) grey or (N, height, width, 3) BGR, read from the disk as they are used."""
+        return self._array(PATCHES_FILE)
+
+    def events(self) -> list[Event]:
+        return [Event("still", "explicit", None, frame=row) for row in range(len(self.angles_rad()))]
+
+    def frame_times_ns(self) -> None:
+        return None
+
+    def frame_names(self) -> list[str]:
+        return [str(row) for row in range(len(self.angles_rad()))]
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
+        patches = self.patches()
+        return ((number, patches[number]) for number in numbers)
+
+
+def _times_ns(table: Table) -> Ints:
+    return np.round(table.numbers("time_s") * 1e9).astype(np.int64)

@@ -1,0 +1,1 @@
+"""Brings recordings and data sets from outside into a study."""

@@ -1,0 +1,92 @@
+"""`log.jsonl`: what a recorded session showed and what was pressed, one record a line, each with its checksum."""
+
+import re
+import zlib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from gazekit.protocols.runner import START, Position
+from gazekit.protocols.scene import Point, Source, Target
+from gazekit.storage import Settings
+
+LOG_FILE = "log.jsonl"
+ENDED_FILE = "ended"
+"""Empty, and made after the log's last line. It tells a log that was cut later from one that a crash cut."""
+_LINE = re.compile(rb'(\{.*),"crc":(\d+)\}')
+
+
+class Issued(Settings):
+    """A scene that was handed to the front end, with its points in screen pixels. Its text is never stored."""
+
+    type: Literal["scene"] = "scene"
+    scene: int
+    source: Source | None = None
+    target: Target | None = None
+    focus_px: Point | None = None
+    position: Position = START
+
+
+class Shown(Settings):
+    """A scene really appeared. One that was never issued stands for anything that covered the stage."""
+
+    type: Literal["shown"] = "shown"
+    time_ns: int
+    scene: int
+
+
+class Pressed(Settings):
+    """Never says which key."""
+
+    type: Literal["press"] = "press"
+    time_ns: int
+    kind: Literal["click", "touch", "key"]
+    point_px: Point | None = None
+
+
+class Disturbed(Settings):
+    """The device turned, or the window changed its size or place."""
+
+    type: Literal["disturbed"] = "disturbed"
+    time_ns: int
+
+
+class Dropped(Settings):
+    """Frames that were lost, or that only repeated the one before."""
+
+    type: Literal["dropped"] = "dropped"
+    time_ns: int
+    count: int
+
+
+class Ended(Settings):
+    """The last record of a session that was closed in good order."""
+
+    type: Literal["end"] = "end"
+    completed: bool
+    video_sha256: dict[str, str]
+
+
+Record = Annotated[Issued | Shown | Pressed | Disturbed | Dropped | Ended, Field(discriminator="type")]
+_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
+
+
+def encode_record(record: Record) -> bytes:
+    body = record.model_dump_json(exclude_none=True).encode()[:-1]
+    return b'%s,"crc":%d}\n' % (body, zlib.crc32(body))
+
+
+def read_log(path: Path) -> list[Record | None]:
+    """None stands for a garbled line. A last line that a crash has cut is left out."""
+    return [_decode(line) for line in path.read_bytes().split(b"\n")[:-1]]
+
+
+def _decode(line: bytes) -> Record | None:
+    match = _LINE.fullmatch(line.rstrip(b"\r"))
+    if not match or b"%d" % zlib.crc32(match[1]) != match[2]:
+        return None
+    try:
+        return _RECORD.validate_json(match[1] + b"}")
+    except ValidationError:
+        return None

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from gazekit.protocols.scene import Stage
+from gazekit.recording.device import Device
+from gazekit.recording.live_log import Issued, Shown
+from gazekit.recording.live_setup import Setup
+from gazekit.recording.live_writer import SessionWriter
+from gazekit.recording.session import SessionInfo
+from gazekit.recording.study import Study
+from gazekit.video.camera import Frame
+
+MS = 1_000_000
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study(tmp_path)
+
+
+@pytest.fixture
+def writer(study):
+    device = Device(kind="laptop", screen={"width_px": 800, "height_px": 600})
+    setup = Setup(front_end="simulated", consent=None, stage=Stage("laptop", 800, 600))
+    writer = SessionWriter.create(study, "p01", "laptop", device, setup, SessionInfo(content="live"))
+    for scene, (ms, source) in enumerate([(100, "explicit"), (200, None), (300, "implicit")]):
+        writer.add(Issued(scene=scene, source=source))
+        writer.add(Shown(time_ns=ms * MS, scene=scene))
+    yield writer
+    writer.close()
+
+
+def frame(number, ms, level=None):
+    """Its left half is dark, and its right half tells its time."""
+    image = np.zeros((49, 65, 3), np.uint8)
+    image[:, 32:] = level or ms // 2
+    return Frame(number, ms * MS, image)
+
+
+def test_frames_keep_their_measured_times_and_sides_and_none_is_kept_from_a_pause(study, writer):
+    for number, ms in enumerate([50, 101, 117, 190, 250, 333, 334, 471]):
+        writer.add_frame(frame(number, ms))
+    writer.end(completed=True)
+    (session,) = study.sessions()
+    assert (session.frame_times_ns() / MS).tolist() == [101, 117, 190, 333, 334, 471]
+    (_, first), (_, second), (_, beyond) = session.frames([2, 5, 6])
+    assert np.allclose([first[20, 60], second[20, 60], second[20, 4]], [[95], [235], [0]], atol=4) and beyond is None
+    assert not any(path.stat().st_mode & 0o222 for path in session.folder.iterdir())
+
+
+def test_lost_and_repeated_frames_are_counted(study, writer):
+    for each in [frame(0, 300), frame(4, 400, 99), frame(5, 430, 99), frame(6, 460)]:
+        writer.add_frame(each)
+    writer.end(completed=True)
+    (session,) = study.sessions()
+    assert (session.dropped_frames, (session.frame_times_ns() / MS).tolist()) == (4, [300, 400, 460])
+
+
+def test_a_session_goes_on_after_a_cut_and_takes_no_frame_twice(study, writer):
+    frames = [frame(number, 300 + 30 * number) for number in range(6)]
+    for each in frames[:4]:
+        writer.add_frame(each)
+    writer.close()
+    with (writer.folder / "log.jsonl").open("ab") as log:
+        log.write(b'{"type":"pre')
+    again = SessionWriter(study.sessions()[0])
+    for each in frames[2:]:
+        again.add_frame(each)
+    again.end(completed=False)
+    (session,) = study.sessions()
+    assert session.frame_times_ns().tolist() == [each.time_ns for each in frames] and not session.damage()
+
+
+@pytest.mark.parametrize("name", ["video-0000.mp4", "log.jsonl"])
+def test_one_changed_byte_is_named(study, writer, name):
+    writer.add_frame(frame(0, 300))
+    writer.end(completed=True)
+    path = writer.folder / name
+    path.chmod(0o644)
+    path.write_bytes(path.read_bytes()[:20] + b"?" + path.read_bytes()[21:])
+    (message,) = study.sessions()[0].damage()
+    assert str(path) in message
