@@ -1,0 +1,1 @@
+"""Recording a participant: front ends, input listeners and the recorder."""

@@ -1,0 +1,74 @@
+"""Watches the camera for what would spoil a recording: no face, a frozen picture, poor light, a wrong distance."""
+
+import numpy as np
+
+from gazekit.face.head_pose import fit_head_pose
+from gazekit.face.landmarks import Face, open_landmarker
+from gazekit.protocols.cards import Advice
+from gazekit.protocols.runner import READY
+from gazekit.recording.device import Device, Kind
+from gazekit.video.camera import Frame
+
+LOOK_PERIOD_NS = 250_000_000
+PATIENCE_NS = 2_000_000_000
+"""A hand across the face, or a hiccup of the camera, is no reason to pause."""
+DARK_LEVEL, BRIGHT_LEVEL = 45, 235
+DISTANCE_RANGE_MM: dict[Kind, tuple[float, float]] = {
+    "phone": (180, 600),
+    "tablet": (250, 750),
+    "laptop": (330, 900),
+    "desktop": (400, 1100),
+    "tv": (700, 3500),
+}
+
+WAITING = Advice("Waiting for the camera", blocks=True)
+FROZEN = Advice("The picture has stopped. Check the camera.", blocks=True)
+NO_FACE = Advice("No face found. Face the camera.", blocks=True)
+NO_FACE_IN_THE_DARK = Advice("No face found. Uncover the camera, or add light.", blocks=True)
+
+
+class FaceCheck:
+    """One thread may `look` while another asks for `advice`."""
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._landmarker = device, open_landmarker()
+        self._previous: Frame | None = None
+        self._changed_ns = 0
+        self._seen: tuple[int, Advice] | None = None
+        self._missing = WAITING
+
+    def look(self, frame: Frame) -> None:
+        """Takes any number of frames, and examines a few a second."""
+        previous = self._previous
+        if previous and frame.time_ns - previous.time_ns < LOOK_PERIOD_NS:
+            return
+        if not previous or not np.array_equal(previous.bgr, frame.bgr):
+            self._changed_ns = frame.time_ns
+        self._previous = frame
+        if face := self._landmarker.find(frame.bgr):
+            self._seen = frame.time_ns, self._judge(frame, face)
+        else:
+            self._missing = NO_FACE_IN_THE_DARK if frame.bgr[::16, ::16].mean() < DARK_LEVEL else NO_FACE
+
+    def advice(self, now_ns: int) -> Advice:
+        if self._previous and now_ns - self._changed_ns > PATIENCE_NS:
+            return FROZEN
+        seen = self._seen
+        return seen[1] if seen and now_ns - seen[0] <= PATIENCE_NS else self._missing
+
+    def _judge(self, frame: Frame, face: Face) -> Advice:
+        left, top = (face.centre_px - face.size_px / 4).clip(0).astype(int)
+        side = max(1, round(face.size_px / 2))
+        patch = frame.bgr[top : top + side, left : left + side]
+        level = float(patch.mean()) if patch.size else DARK_LEVEL
+        origin_camera_mm = fit_head_pose(face, self._device.intrinsics(frame.size_px)).origin_camera_mm
+        distance_mm, (nearest_mm, furthest_mm) = np.linalg.norm(origin_camera_mm), DISTANCE_RANGE_MM[self._device.kind]
+        margin_px = np.minimum(face.centre_px, frame.size_px - face.centre_px).min()
+        faults = {
+            "Your face is dark. Light it from the front.": level < DARK_LEVEL,
+            "Your face is too bright. Dim the light.": level > BRIGHT_LEVEL,
+            "Move back a little.": distance_mm < nearest_mm,
+            "Come a little closer.": distance_mm > furthest_mm,
+            "Move towards the middle of the picture.": margin_px < 0.55 * face.size_px,
+        }
+        return next((Advice(text) for text, applies in faults.items() if applies), READY)

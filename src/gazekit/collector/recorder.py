@@ -1,0 +1,120 @@
+"""Joins a protocol to a session on disk. Every front end, and the simulated participant, drives this one class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Self
+
+from gazekit.protocols.cards import Advice
+from gazekit.protocols.runner import START, Position, Runner
+from gazekit.protocols.scene import Press
+from gazekit.recording.device import Device
+from gazekit.recording.live import LiveSession
+from gazekit.recording.live_log import Disturbed, Issued, Pressed, Shown
+from gazekit.recording.live_setup import Setup
+from gazekit.recording.live_writer import SessionWriter
+from gazekit.recording.session import SessionInfo
+from gazekit.recording.study import Study
+from gazekit.video.camera import Frame
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Who sits at which device, and the study that gets the recording."""
+
+    study: Study
+    participant: str
+    device_name: str
+    device: Device
+
+    def new_session(self, setup: Setup, info: SessionInfo) -> SessionWriter:
+        """A new device joins the study only now, so a start that fails leaves none behind."""
+        if not self.study.device_file(self.device_name).exists():
+            self.study.describe_device(self.device_name, self.device)
+        return SessionWriter.create(self.study, self.participant, self.device_name, self.device, setup, info)
+
+
+def session_info(protocol: str) -> SessionInfo:
+    """For a session whose clock starts now."""
+    return SessionInfo(content="live", protocol=protocol, started_utc=datetime.now(UTC))
+
+
+class Recorder:
+    """Times are on the caller's clock, on which the session starts at `zero_ns`.
+
+    The session's folder is made with the first scene that is recorded, so leaving at the preview leaves nothing.
+    """
+
+    def __init__(self, runner: Runner, open_writer: Callable[[], SessionWriter], zero_ns: int = 0) -> None:
+        self.runner = runner
+        self.writer: SessionWriter | None = None
+        self._open_writer, self._zero_ns = open_writer, zero_ns
+        self._issued = 0
+
+    @classmethod
+    def start(cls, seat: Seat, setup: Setup, info: SessionInfo, zero_ns: int = 0, at: Position = START) -> Self:
+        assert setup.plan is not None
+        return cls(Runner(setup.plan, setup.stage, setup.seed, at), lambda: seat.new_session(setup, info), zero_ns)
+
+    @classmethod
+    def reopen(cls, session: LiveSession) -> Self:
+        """Goes on in the same session and on the same clock, as a page does after its server has restarted."""
+        setup, last = session.setup, last_scene(session)
+        assert setup.plan is not None
+        recorder = cls(Runner(setup.plan, setup.stage, setup.seed, last.position, last.scene), lambda: writer)
+        recorder.writer = writer = SessionWriter(session)
+        recorder._issue()
+        return recorder
+
+    @property
+    def completed(self) -> bool:
+        return self.runner.completed
+
+    def shown(self, scene_id: int, time_ns: int) -> None:
+        self.runner.shown(scene_id, time_ns)
+        if self.writer:
+            self.writer.add(Shown(time_ns=time_ns - self._zero_ns, scene=scene_id))
+
+    def press(self, press: Press) -> None:
+        time_ns = press.time_ns - self._zero_ns
+        if self.writer and self.writer.source_at(time_ns) and press.kind != "text" and not self.runner.pauses(press):
+            point_px = press.point_px and self.runner.stage.to_screen_px(press.point_px)
+            self.writer.add(Pressed(time_ns=time_ns, kind=press.kind, point_px=point_px))
+        self.runner.press(press)
+        self._issue()
+
+    def tick(self, now_ns: int) -> None:
+        self.runner.tick(now_ns)
+        self._issue()
+
+    def advise(self, advice: Advice) -> None:
+        self.runner.advise(advice)
+        self._issue()
+
+    def disturb(self, time_ns: int) -> None:
+        """The stage is no longer where the session says. Pauses, and voids the moments before."""
+        if self.writer:
+            self.writer.add(Disturbed(time_ns=time_ns - self._zero_ns))
+        self.runner.pause()
+        self._issue()
+
+    def add_frame(self, frame: Frame) -> None:
+        """May be called from another thread than the rest."""
+        if self.writer:
+            self.writer.add_frame(replace(frame, time_ns=frame.time_ns - self._zero_ns))
+
+    def _issue(self) -> None:
+        runner, scene = self.runner, self.runner.scene
+        if runner.scene_id == self._issued or not (self.writer or scene.source):
+            return
+        self.writer, self._issued = self.writer or self._open_writer(), runner.scene_id
+        to_screen_px = runner.stage.to_screen_px
+        target = scene.target and replace(scene.target, point_px=to_screen_px(scene.target.point_px))
+        focus_px = scene.focus_px and to_screen_px(scene.focus_px)
+        self.writer.add(
+            Issued(scene=self._issued, source=scene.source, target=target, focus_px=focus_px, position=runner.position)
+        )
+
+
+def last_scene(session: LiveSession) -> Issued:
+    return next((record for record in reversed(session.records) if isinstance(record, Issued)), Issued(scene=0))

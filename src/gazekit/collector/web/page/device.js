@@ -1,0 +1,72 @@
+// Which of the study's devices this is. A new one is described once, and the browser remembers its name.
+
+import { enterFullScreen, requireLayout } from "./layout.js";
+import { request } from "./link.js";
+import { ask, element } from "./panels.js";
+
+const CARD_WIDTH_MM = 53.98;
+const MEMORY = `gazekit device at ${location.pathname}`;
+
+export function forgetDevice() {
+  localStorage.removeItem(MEMORY);
+}
+
+export async function settleDevice({ device, devices }) {
+  let name = device ?? localStorage.getItem(MEMORY);
+  if (!Object.hasOwn(devices, name)) name = (!device && (await chooseKnown(devices))) || (await describe(device, devices));
+  localStorage.setItem(MEMORY, name);
+  return name;
+}
+
+function chooseKnown(devices) {
+  const buttons = Object.entries(devices).map(([name, kind]) => {
+    const textContent = name === kind ? name : `${name} (${kind})`;
+    return Object.assign(document.createElement("button"), { value: name, textContent, className: "quiet" });
+  });
+  element("known").replaceChildren(...buttons);
+  return buttons.length ? ask("choose") : "";
+}
+
+function likelyKind() {
+  if (/smart-?tv|web0s|tizen|bravia|android tv|aft[a-z]/i.test(navigator.userAgent)) return "tv";
+  if (!matchMedia("(pointer: coarse)").matches) return "laptop";
+  return Math.min(screen.width, screen.height) < 600 ? "phone" : "tablet";
+}
+
+async function describe(fixedName, devices) {
+  const { kind, device, edge, diagonal } = element("describe").elements;
+  const handheld = () => ["phone", "tablet"].includes(kind.value);
+  kind.value = likelyKind();
+  kind.onchange = () => {
+    let number = 1;
+    const name = () => (number > 1 ? `${kind.value}${number}` : kind.value);
+    while (Object.hasOwn(devices, name())) number++;
+    device.value = fixedName ?? name();
+    edge.selectedIndex = handheld() ? ({ 90: 1, 270: 2, 180: 3 }[screen.orientation?.angle] ?? 0) : 0;
+  };
+  kind.onchange();
+  device.readOnly = Boolean(fixedName);
+  let [refused, mm_per_px] = [fixedName, null];
+  for (;;) {
+    await ask("describe");
+    await enterFullScreen();
+    if (!diagonal.value) mm_per_px ??= await measureAgainstCard(handheld());
+    const description = { name: device.value, kind: kind.value, camera_edge: edge.value, is_new: device.value === refused };
+    try {
+      const size = { mm_per_px, diagonal_in: diagonal.valueAsNumber || null };
+      return await request("devices", { ...description, ...size, layout: requireLayout() });
+    } catch (error) {
+      element("describe-error").textContent = error.message;
+      refused = device.value;
+    }
+  }
+}
+
+/** Null where the person has no card. */
+async function measureAgainstCard(handheld) {
+  const slider = element("measure").elements.width;
+  slider.value = handheld ? 320 : 250;
+  slider.oninput = () => (element("card").style.width = `${slider.value}px`);
+  slider.oninput();
+  return (await ask("measure")) === "fits" ? CARD_WIDTH_MM / (slider.valueAsNumber * devicePixelRatio) : null;
+}

@@ -1,0 +1,36 @@
+// Where the page lies on the screen, in the screen's own pixels.
+
+import { sleep } from "./link.js";
+
+const STATUS_BAR_CSS_PX = 50;
+
+export async function enterFullScreen() {
+  if (document.fullscreenEnabled && !document.fullscreenElement) {
+    await document.documentElement.requestFullscreen({ navigationUI: "hide" }).catch(() => {});
+    await sleep(400); // the size follows a moment later
+  }
+  navigator.wakeLock?.request("screen").catch(() => {});
+}
+
+/** Null where the page is a window somewhere on the screen. */
+export function measureLayout() {
+  const physical = (sizes) => sizes.map((size) => Math.round(size * devicePixelRatio));
+  const stage = [innerWidth, innerHeight];
+  const angle = screen.orientation?.angle ?? window.orientation ?? 0;
+  const layout = { stage_px: physical(stage), quarter_turns: ((angle + 360) / 90) % 4 };
+  // iOS gives the screen's sides for a phone held upright, however it is held.
+  const sides = [screen.width, screen.height].sort((a, b) => (innerWidth > innerHeight ? b - a : a - b));
+  const [spareX, spareY] = sides.map((side, axis) => side - stage[axis]);
+  if (document.fullscreenElement || Math.abs(spareX) + Math.abs(spareY) <= 2) {
+    return { ...layout, screen_px: physical(stage), corner_px: [0, 0] };
+  }
+  if (document.fullscreenEnabled || !matchMedia("(pointer: coarse)").matches) return null;
+  // An iPhone has no full screen, and doesn't say where its bars are.
+  return { ...layout, screen_px: physical(sides), corner_px: physical([spareX / 2, Math.min(spareY, STATUS_BAR_CSS_PX)]) };
+}
+
+export function requireLayout() {
+  const layout = measureLayout();
+  if (!layout) throw new Error("The page has to fill the screen. Allow full screen, or press F11.");
+  return layout;
+}

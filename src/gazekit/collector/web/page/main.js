@@ -1,0 +1,80 @@
+// The way through the page: consent, the device, then recording or the live dot, again and again.
+
+import { closeCamera, frameSize, openCamera } from "./camera.js";
+import { forgetDevice, settleDevice } from "./device.js";
+import { watchGaze } from "./gaze.js";
+import { enterFullScreen, measureLayout, requireLayout } from "./layout.js";
+import { request, sleep } from "./link.js";
+import { ask, element, notice } from "./panels.js";
+import { Recording, Restart } from "./recording.js";
+
+const MODEL_TIMEOUT_MS = 60_000;
+let agreement = null;
+
+async function askConsent({ participant, consent }) {
+  if (!consent || (agreement?.participant === participant && agreement.consent === consent)) return;
+  element("consent-text").textContent = consent;
+  while ((await ask("consent")) !== "yes") await notice("Nothing is recorded", "You can close this page.", "Back");
+  agreement = { participant, consent };
+}
+
+/** The browser's question about the camera may end full screen, and going back takes another press. */
+async function prepare() {
+  await enterFullScreen();
+  await openCamera();
+  if (!measureLayout()) {
+    await notice("The camera is ready", "The page needs the whole screen.", "Go full screen");
+    await enterFullScreen();
+  }
+}
+
+async function record(opening) {
+  for (;;) {
+    const [zeroMs, message] = [performance.now(), opening()];
+    try {
+      return await new Recording(await request("record", message), message, zeroMs).run();
+    } catch (error) {
+      if (!(error instanceof Restart)) throw error;
+      await sleep(600); // the camera turns a moment after the screen
+      if (!measureLayout()) return 0;
+    }
+  }
+}
+
+async function visit() {
+  const greeting = await request("greeting");
+  await askConsent(greeting);
+  const [{ participant, protocol }, device] = [greeting, await settleDevice(greeting)];
+  element("home-title").textContent = `Hello, ${participant}`;
+  element("home-text").textContent = `Device: ${device}\nProtocol: ${protocol}`;
+  element("change").hidden = Boolean(greeting.device);
+  element("watch").hidden = !greeting.can_watch;
+  const choice = await ask("home");
+  if (choice === "change") return forgetDevice();
+  await prepare();
+  const opening = () => ({ participant, device, layout: requireLayout(), frame_px: frameSize(), agreed_to: agreement?.consent });
+  if (choice === "watch") {
+    const message = opening();
+    notice("One moment", "The host is loading your model.");
+    const id = await request("watch", message, MODEL_TIMEOUT_MS);
+    if (id) return watchGaze(id, message);
+    closeCamera();
+    return notice("No model yet", "Record on this device, then run gazekit build-dataset and gazekit train on the host.", "Back");
+  }
+  const samples = await record(opening);
+  closeCamera();
+  await notice("Done", `The host has ${samples} sample${samples === 1 ? "" : "s"} from this session. The camera is off.`, "Back");
+}
+
+async function main() {
+  for (;;) {
+    try {
+      await visit().finally(closeCamera);
+    } catch (error) {
+      const unreachable = error instanceof TypeError || error.name === "AbortError";
+      await notice("That didn't work", unreachable ? "The host can't be reached. Is gazekit serve running?" : error.message, "Try again");
+    }
+  }
+}
+
+main();

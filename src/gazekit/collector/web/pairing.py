@@ -1,0 +1,83 @@
+"""The pairing token and the certificate. They outlive the server, and stay out of the study, which gets passed on."""
+
+import hashlib
+import ipaddress
+import secrets
+import ssl
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import ifaddr
+import platformdirs
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from gazekit.errors import GazekitError
+from gazekit.recording.study import Study
+from gazekit.storage import write_whole
+
+_CERTIFICATE_LIFE = timedelta(days=390)
+"""Apple's systems refuse much longer ones."""
+_VIRTUAL_ADAPTERS = ("docker", "br-", "veth", "virbr", "vboxnet", "vmnet", "vethernet", "utun", "tun")
+
+
+def pairing_token(study: Study, renew: bool = False) -> str:
+    path = _private_folder() / f"token-{hashlib.sha256(bytes(study.root.resolve())).hexdigest()[:24]}"
+    if renew or not path.exists() or not path.stat().st_size:
+        write_whole(path, secrets.token_urlsafe(16).encode())
+    return path.read_text()
+
+
+def lan_addresses() -> list[str]:
+    """This computer's IPv4 addresses, the likeliest for a phone to reach first."""
+    adapters = sorted(
+        ifaddr.get_adapters(), key=lambda adapter: adapter.nice_name.lower().startswith(_VIRTUAL_ADAPTERS)
+    )
+    addresses = (ipaddress.ip_address(ip.ip) for adapter in adapters for ip in adapter.ips if isinstance(ip.ip, str))
+    return [str(address) for address in addresses if not address.is_loopback and not address.is_link_local]
+
+
+def tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext:
+    """With the user's certificate, or else a self-signed one."""
+    context, certificate = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), certificate or _own_certificate()
+    try:
+        context.load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        raise GazekitError(
+            f"{certificate} and {key or 'the key in it'} can't be used ({error.strerror}). Pass a PEM certificate with "
+            "--cert and its unencrypted key with --key, or leave both out."
+        ) from error
+    return context
+
+
+def _own_certificate() -> Path:
+    """Kept while it lasts, since each new one brings the browser's warning back."""
+    path, now = _private_folder() / "certificate.pem", datetime.now(UTC)
+    if path.exists() and x509.load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc > now + timedelta(
+        days=7
+    ):
+        return path
+    key, name = (
+        ec.generate_private_key(ec.SECP256R1()),
+        x509.Name([x509.NameAttribute(x509.OID_COMMON_NAME, "gazekit")]),
+    )
+    hosts = [x509.IPAddress(ipaddress.ip_address(address)) for address in ["127.0.0.1", *lan_addresses()]]
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + _CERTIFICATE_LIFE)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost"), *hosts]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([x509.OID_SERVER_AUTH]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    write_whole(path, certificate.public_bytes(pem) + private)
+    return path
+
+
+def _private_folder() -> Path:
+    folder = platformdirs.user_state_path("gazekit", appauthor=False) / "server"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder

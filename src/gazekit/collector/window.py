@@ -1,0 +1,94 @@
+"""What the pygame and Kivy windows have in common."""
+
+import importlib.util
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Self
+
+import cv2
+
+from gazekit.geometry.arrays import Image
+from gazekit.protocols.scene import Box, Circle, Point, Press, Preview, Scene, Stage, Text
+from gazekit.video.camera import Frame, now_ns
+
+REDRAW_PERIOD_NS = 15_000_000
+
+
+class Window(ABC):
+    """Draws scenes and reports presses, both in the stage's pixels, whatever the system's scaling is."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.closed = False
+        """The person has closed it."""
+        self._scene = Scene(())
+        self._frame: Frame | None = None
+        self._onset_ns = self._drawn_ns = 0
+
+    @property
+    @abstractmethod
+    def in_place(self) -> bool:
+        """Whether it still covers its monitor exactly, and is in front."""
+
+    @abstractmethod
+    def presses(self) -> list[Press]:
+        """Those since the last call. They are stamped here, so call it every few milliseconds."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _draw(self, elapsed_ns: int, changing: list[Box] | None) -> None:
+        """Returns once the scene is on the screen. Where `changing` is given, the rest is there already."""
+
+    def show(self, scene: Scene, frame: Frame | None = None) -> int:
+        """Returns the time at which it appeared. `frame` is for a scene with a preview."""
+        self._scene, self._frame = scene, frame
+        self._draw(0, None)
+        self._onset_ns = self._drawn_ns = now_ns()
+        return self._onset_ns
+
+    def refresh(self, frame: Frame | None = None) -> None:
+        """Redraws what moves, if it is time to."""
+        time_ns = now_ns()
+        if time_ns - self._drawn_ns < REDRAW_PERIOD_NS:
+            return
+        changing = []
+        for shape in self._scene.shapes:
+            if isinstance(shape, Preview) and frame is not self._frame:
+                changing.append(shape.box)
+            elif isinstance(shape, Circle) and self._drawn_ns - self._onset_ns < shape.duration_ns:
+                changing.append(Box(shape.x, shape.y, 0, 0).grown(max(shape.radius, shape.end_radius)))
+        if changing:
+            self._frame, self._drawn_ns = frame, time_ns
+            self._draw(time_ns - self._onset_ns, changing)
+
+    def _to_stage_px(self, point: Point, window_size: Point) -> Point:
+        return point[0] * self.stage.width / window_size[0], point[1] * self.stage.height / window_size[1]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def mirrored_preview(frame: Frame, box: Box) -> Image:
+    """The middle of the picture in the shape of `box`, as a mirror would show it."""
+    width, height = frame.size_px
+    scale = max(box.width / width, box.height / height)
+    left, top = int(width - box.width / scale) // 2, int(height - box.height / scale) // 2
+    middle_bgr, shrink = frame.bgr[top : height - top, left : width - left], min(1, scale)
+    return cv2.flip(cv2.resize(middle_bgr, None, fx=shrink, fy=shrink), 1)
+
+
+def font_file(text: Text) -> Path:
+    """DejaVu, which comes with Matplotlib and so is the same on every system."""
+    matplotlib = importlib.util.find_spec("matplotlib")
+    assert matplotlib and matplotlib.origin
+    family, style = "DejaVuSansMono" if text.cell_width else "DejaVuSans", "Bold" * text.bold + "Oblique" * text.italic
+    return Path(matplotlib.origin).parent / "mpl-data/fonts/ttf" / f"{family}{'-' * bool(style)}{style}.ttf"
+
+
+def left_edge(text: Text, width: float) -> float:
+    return text.x - width * {"left": 0, "center": 0.5, "right": 1}[text.align]

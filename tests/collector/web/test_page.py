@@ -1,0 +1,286 @@
+"""The page in a real browser, with a clip as its camera."""
+
+import asyncio
+import math
+import shutil
+import threading
+import time
+from collections import Counter
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from aiohttp import web
+from playwright.sync_api import expect, sync_playwright
+
+from gazekit.collector.web.host import Host
+from gazekit.collector.web.server import Server
+from gazekit.protocols.plan import BUILT_IN
+from gazekit.recording.live_log import Pressed
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "device_scale_factor": 2, "is_mobile": True, "has_touch": True}
+LAPTOP = {"viewport": {"width": 960, "height": 600}}
+CIRCLES = 'kind = "circles"\ntargets = 4\nshrink_s = 0.9'
+ACTIVITY = 'kind = "activity"'
+
+# An onlooker inside the page. It notes what is drawn on the stage, and at each press the number on the camera's frame.
+ONLOOKER = """
+const pen = CanvasRenderingContext2D.prototype;
+window.drawn = { texts: {}, discs: {} };
+window.pressed = [];
+const after = (name, note) => {
+  const original = pen[name];
+  pen[name] = function (...values) { note.call(this, ...values); return original.apply(this, values); };
+};
+after("fillRect", () => (window.drawn = { texts: {}, discs: {} }));
+after("fillText", (text, x, y) => (drawn.texts[text] = [x, y]));
+const frameNumber = () => {
+  const bars = new OffscreenCanvas(480, 16).getContext("2d");
+  bars.drawImage(document.querySelector("video"), 0, 0);
+  const bits = [...Array(10).keys()].map((bit) => (bars.getImageData(48 * bit + 24, 8, 1, 1).data[1] > 127) << bit);
+  return bits.reduce((a, b) => a + b);
+};
+let circle = { radius: 0 };
+after("arc", function (x, y, radius) {
+  drawn.discs[this.fillStyle] = [x, y, radius];
+  if (this.fillStyle !== "#b9ccff") return;
+  circle = { x, y, radius, appeared: radius > circle.radius ? frameNumber() : circle.appeared };
+});
+addEventListener("pointerdown", () => {
+  if (drawn.discs["#b9ccff"]) pressed.push([[circle.x, circle.y], circle.appeared, frameNumber(), frameNumber()]);
+}, true);
+"""
+
+
+class Person:
+    def __init__(self, browser, url, device):
+        self.context = browser.new_context(permissions=["camera"], **device)
+        self.page, self.touches = self.context.new_page(), device.get("has_touch")
+        self.scale = device.get("device_scale_factor", 1)
+        self.errors, self.deadline_s = [], time.monotonic() + 180
+        self.page.on("pageerror", lambda error: self.errors.append(error))
+        self.page.add_init_script(ONLOOKER)
+        self.page.goto(url)
+
+    def button(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def reads(self, text):
+        expect(self.page.get_by_text(text)).to_be_visible(timeout=40_000)
+
+    def until(self, condition):
+        """Polled from outside, since the page's policy forbids evaluating text."""
+        while not (value := self.page.evaluate(f"() => {condition}")):
+            self.wait(15)
+        return value
+
+    def wait(self, ms):
+        assert time.monotonic() < self.deadline_s, (
+            self.page.inner_text("body"),
+            self.page.evaluate("drawn"),
+            self.errors,
+        )
+        self.page.wait_for_timeout(ms)
+
+    def describe(self, name):
+        self.page.locator("#choose:visible, #describe:visible").wait_for()
+        if self.page.is_visible("#choose"):
+            self.button("Add this device")
+        self.page.get_by_label("Name").fill(name)
+        self.button("Save")
+        self.button("It fits")
+
+    def press(self, x=300, y=300):
+        (self.page.touchscreen.tap if self.touches else self.page.mouse.click)(x / self.scale, y / self.scale)
+
+    def go_on(self):
+        """From a card to the recording, once a face is found."""
+        self.until("drawn.texts['✓ Ready'] || drawn.texts['Move back a little.'] || drawn.texts.Recording")
+        while not self.page.evaluate("drawn.texts.Recording"):
+            self.page.keyboard.press("Enter")
+            self.wait(400)
+
+    def finish(self):
+        for _ in range(100):  # on a busy machine, a notice of a slow connection may come first
+            if self.page.get_by_text("The camera is off").is_visible():
+                break
+            if not self.page.is_visible("#notice"):
+                self.page.keyboard.press("Escape")
+            self.wait(300)
+        self.reads("The camera is off")
+        assert not self.errors
+
+
+@pytest.fixture(scope="module")
+def chromium(clip):
+    if not (path := shutil.which("chromium")):
+        pytest.skip("Chromium is missing")
+    flags = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={clip.mjpeg}"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[*flags, "--disable-background-networking"])
+
+
+@pytest.fixture
+def visit(chromium):
+    people = []
+    yield lambda url, device=PHONE: people.append(Person(chromium, url, device)) or people[-1]
+    for person in people:
+        person.context.close()
+
+
+def test_a_phone_consents_describes_itself_and_records_circles_and_the_game(
+    serve, protocol, visit, study, build, check_frames
+):
+    study.root.mkdir()
+    (study.root / "consent.txt").write_text("Our <b>own</b> words.")
+    _, url = serve("--participant", "Zoë", "--protocol", protocol(CIRCLES, ACTIVITY))
+    person = visit(url)
+    person.reads("Our <b>own</b> words.")
+    person.button("I agree")
+    person.describe("phone")
+    person.button("Start recording")
+    person.go_on()
+    while person.until("drawn.texts['Pop the bubbles'] ? 'game' : drawn.discs['#b9ccff']?.[2] < 16") != "game":
+        person.press()
+        person.until("!(drawn.discs['#b9ccff']?.[2] < 16)")
+    person.go_on()
+    bubbles = []
+    for number in range(1, 5):
+        person.wait(700)
+        bubbles.append(person.until(f"drawn.texts[{number}]"))
+        person.press(*bubbles[-1])
+    person.until("drawn.texts['★ 4']")
+    person.finish()
+
+    samples, (session,) = build(), study.sessions()
+    assert (session.participant, session.setup.consent.text) == ("Zoë", "Our <b>own</b> words.")
+    assert session.device.screen_size_mm[0] == pytest.approx(360 * 53.98 / 320, abs=0.1)
+    touches = [event.target_px for event in session.events() if event.source == "implicit"]
+    assert np.abs(np.array(touches) - bubbles).max() < 2
+    assert {(sample["source"], sample["event"]) for sample in samples} == {("explicit", "touch"), ("implicit", "touch")}
+    assert check_frames(person.page.evaluate("pressed"), slack=5) >= 4
+    person.page.reload()
+    person.reads("Device: phone")
+
+
+def test_a_lost_connection_and_a_killed_server_lose_no_press_and_repeat_none(serve, protocol, visit, study):
+    options = "--protocol", protocol(ACTIVITY), "--consent", "--no-face-check"
+    server, url = serve(*options)
+    person = visit(url, LAPTOP)
+    person.describe("laptop")
+    person.button("Start recording")
+    clicks = iter(range(100, 900, 20))
+
+    def click_twice():
+        for _ in range(2):
+            person.wait(200)
+            person.press(next(clicks), 400)
+
+    def go_on_after_outage():
+        person.until("document.getElementById('panels').hidden && !drawn.texts.Recording")
+        person.go_on()
+
+    person.go_on()
+    click_twice()
+    # The requests arrive but their answers are lost, so the page has to send them again.
+    person.page.route("**/visits/**", lambda route: (route.fetch(), route.abort()))
+    click_twice()
+    person.reads("What is not sent yet is kept here")
+    person.page.unroute_all(behavior="ignoreErrors")
+    go_on_after_outage()
+    click_twice()
+    server.kill()
+    click_twice()
+    person.reads("The connection is lost")
+    assert serve(*options, port=urlsplit(url).port)[1] == url
+    go_on_after_outage()
+    click_twice()
+    person.finish()
+
+    (session,) = study.sessions()
+    events, times_ns = session.events(), session.frame_times_ns()
+    assert [event.target_px for event in events] == [(x, 400) for x in range(100, 300, 20)]
+    assert not any(event.rejected for event in events) and not session.damage()
+    assert (np.diff(times_ns) > 0).all()
+    assert max(np.abs(times_ns - event.time_ns).min() for event in events) < 400e6
+
+
+def test_turning_the_phone_pauses_and_voids_the_moments_before(serve, protocol, visit, study):
+    _, url = serve("--protocol", protocol(ACTIVITY), "--consent", "--no-face-check")
+    person = visit(url)
+    person.describe("phone")
+    person.button("Start recording")
+    person.go_on()
+    person.press(200, 900)
+    person.wait(1700)
+    person.press(220, 900)
+    orientation = {"type": "landscapePrimary", "angle": 90}
+    metrics = {"width": 740, "height": 360, "deviceScaleFactor": 2, "mobile": True, "screenOrientation": orientation}
+    person.context.new_cdp_session(person.page).send("Emulation.setDeviceMetricsOverride", metrics)
+    person.reads("The screen has turned")
+    person.press(20, 20)
+    person.page.get_by_role("button", name="Finish").dispatch_event("click")
+    person.reads("The host has 1 sample from")
+    assert [(event.target_px, event.rejected) for event in study.sessions()[0].events()] == [
+        ((200, 900), None),
+        ((220, 900), "screen_changed"),
+    ]
+
+
+@pytest.mark.alone
+def test_five_browsers_record_at_once(serve, protocol, visit, study):
+    _, url = serve("--protocol", protocol(ACTIVITY), "--consent", "--no-face-check")
+    people = []
+    for number in range(5):
+        people.append(visit(url, {"viewport": {"width": 480, "height": 320}}))
+        people[-1].describe(f"screen{number}")
+    for person in people:
+        person.button("Start recording")
+    for person in people:
+        person.go_on()
+    for turn in range(3):
+        for number, person in enumerate(people):
+            person.go_on()
+            person.press(100 + 10 * number, 200 + turn)
+    for person in people:
+        person.finish()
+    sessions = study.sessions()
+    assert Counter(session.device_name for session in sessions) == {f"screen{number}": 1 for number in range(5)}
+    for number, session in enumerate(sessions):
+        clicks = [record.point_px for record in session.records if isinstance(record, Pressed) and record.point_px]
+        assert clicks == [(100 + 10 * number, 200 + turn) for turn in range(3)]
+        assert len(session.frame_times_ns()) > 5 and session.ending
+    assert max(session.info.started_utc.timestamp() for session in sessions) < min(
+        session.info.started_utc.timestamp() + session.frame_times_ns()[-1] / 1e9 for session in sessions
+    )
+
+
+def test_the_live_dot_is_drawn_where_the_tracker_says_and_nothing_is_stored(visit, study):
+    asked = []
+
+    def open_tracker(participant, device_name, device):
+        asked.append((participant, device_name, device.screen.width_px))
+        return (lambda frame_bgr, time_ns: frame_bgr.shape[1::-1]) if len(asked) > 1 else None
+
+    (study.runs / "first").mkdir(parents=True)
+    host = Host(study, "p01", BUILT_IN["explicit"], consent_stated=True, open_tracker=open_tracker)
+    loop, runner = asyncio.new_event_loop(), web.AppRunner(Server(host, "token").app)
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    def call(coroutine):
+        asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+
+    call(runner.setup())
+    call(web.TCPSite(runner, "127.0.0.1", 0).start())
+    person = visit(f"http://127.0.0.1:{runner.addresses[0][1]}/token/")
+    person.describe("phone")
+    person.button("See your gaze")
+    person.reads("No model yet")
+    person.button("Back")
+    person.button("See your gaze")
+    assert math.dist(person.until("drawn.discs['#2f62e8']")[:2], (480, 384)) < 1
+    person.press()
+    person.reads("Hello, p01")
+    call(runner.cleanup())
+    loop.call_soon_threadsafe(loop.stop)
+    assert asked == [("p01", "phone", 720)] * 2 and not study.recordings.exists()

@@ -1,0 +1,132 @@
+"""The server as a client other than the page meets it."""
+
+import json
+import signal
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from gazekit.collector.web.messages import FRAME_HEADER, MAX_BODY_BYTES
+from gazekit.video.images import encode_jpeg
+
+UPRIGHT = {"screen_px": [720, 1480], "stage_px": [720, 1300], "corner_px": [0, 100], "quarter_turns": 0}
+SIDEWAYS = {"screen_px": [1480, 720], "stage_px": [1480, 720], "corner_px": [0, 0], "quarter_turns": 1}
+PHONE = {"name": "phone", "kind": "phone", "layout": UPRIGHT, "mm_per_px": 0.1}
+OPENING = {"device": "phone", "participant": "p01", "layout": UPRIGHT, "frame_px": [64, 64]}
+
+FETCH = """
+import http.client, ssl, sys
+scheme, _, host, path = sys.argv[1].split("/", 3)
+trusting = http.client.HTTPSConnection(host, context=ssl.create_default_context(cafile=sys.argv[2]))
+connection = trusting if scheme == "https:" else http.client.HTTPConnection(host)
+connection.request("GET", "/" + path)
+print(connection.getresponse().status)
+"""
+
+
+def call(url, body=None):
+    """The status, and the answer."""
+    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, data, 30) as response:
+            return response.status, json.load(response)
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def packed(time_ns, side_px=64):
+    jpeg = encode_jpeg(np.full((side_px, side_px, 3), time_ns // 10**6 % 256, np.uint8))
+    return FRAME_HEADER.pack(time_ns, 0, len(jpeg)) + jpeg
+
+
+def begin(url, opening):
+    """Presses Start, and reports the first scene as shown."""
+    visit = f"{url}visits/{call(url + 'record', opening)[1]}/"
+    reports = [{"kind": "shown", "time_ns": 1, "scene": 1}, {"kind": "key", "time_ns": 2}]
+    scene = call(visit + "sync", {"now_ns": 2, "scene": 1, "reports": reports})[1]["scene"]
+    call(visit + "sync", {"now_ns": 3, "scene": 2, "reports": [{"kind": "shown", "time_ns": 3, "scene": scene["id"]}]})
+    return visit
+
+
+def test_guards(serve, study):
+    _, url = serve("--no-face-check")
+    address = urlsplit(url)
+    assert address.hostname == "127.0.0.1" and len(address.path) > 22
+    for path in ("", "greeting", "page/main.js", "x" * 22 + "/greeting"):
+        assert call(f"http://{address.netloc}/{path}")[0] == 403
+    for path in ("recordings", "page/../server.py", "page/..%2Fserver.py", "devices/phone.toml"):
+        assert call(url + path)[0] == 404
+    for name in ("../outside", "a/b", "con", ""):
+        assert call(url + "devices", PHONE | {"name": name})[0] == 400
+    assert call(url + "devices", b"[")[0] == 400 and not study.root.exists()
+
+    assert call(url + "devices", PHONE) == (200, "phone")
+    assert "already" in call(url + "devices", PHONE | {"name": "Phone"})[1]
+    assert "Did you mean 'phone'" in call(url + "devices", PHONE | {"name": "phonee"})[1]
+    assert "Without consent" in call(url + "record", OPENING | {"agreed_to": "other words"})[1]
+    assert "another participant" in call(url + "record", OPENING | {"participant": "p02"})[1]
+    assert "but this one has" in call(url + "record", OPENING | {"layout": UPRIGHT | {"screen_px": [1080, 2400]}})[1]
+    assert call(f"{url}visits/{'0' * 32}/frames", packed(5))[0] == 410
+
+    connection = HTTPConnection(address.netloc)
+    connection.request("POST", f"{address.path}visits/any/frames", headers={"Content-Length": MAX_BODY_BYTES + 1})
+    assert connection.getresponse().status == 413
+    assert not study.recordings.exists()
+
+
+def test_what_is_sent_twice_is_stored_once_in_screen_pixels(serve, study):
+    server, url = serve("--no-face-check", "--consent", "--protocol", "implicit")
+    call(url + "devices", PHONE)
+    visit = begin(url, OPENING)
+    touch = {"now_ns": 9**9, "scene": 2, "reports": [{"kind": "touch", "time_ns": 9**9, "point_px": [5, 600]}]}
+    for _ in range(2):
+        assert call(visit + "sync", touch)[0] == 200
+        assert call(visit + "frames", packed(10**7) + packed(2 * 10**7, side_px=80) + packed(3 * 10**7))[0] == 200
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 0
+        server, _ = serve("--no-face-check", "--participant", "p02", port=urlsplit(url).port)
+    assert call(visit + "frames", packed(4 * 10**7)[:-9])[0] == 400
+    assert call(visit + "end", {}) == call(visit + "end", {}) == (200, 1)
+    assert call(visit + "sync", touch)[0] == 410
+    (session,) = study.sessions()
+    assert [event.target_px for event in session.events()] == [(5, 700)] and session.participant == "p01"
+    assert session.frame_times_ns().tolist() == [10**7, 3 * 10**7]
+
+
+def test_a_phone_is_one_device_however_it_is_held(serve, study):
+    _, url = serve("--no-face-check", "--consent")
+    call(url + "devices", PHONE | {"layout": SIDEWAYS, "camera_edge": "left"})
+    begin(url, OPENING | {"layout": SIDEWAYS})
+    screen = study.sessions()[0].device.screen_geometry()
+    assert study.device("phone").screen_size_mm == (72, 148) and screen.size_px == (1480, 720)
+    assert -screen.corner_camera_mm @ screen.camera_from_screen == pytest.approx([-3, 36, 0])
+    assert serve("--no-face-check", "--new-token")[1].split("/")[3] != url.split("/")[3]
+
+
+def test_the_network_gets_https_only_and_a_qr_code(start, unshare, tmp_path):
+    network = 'ip link set lo up && ip address add 192.0.2.7/32 dev lo && exec "$@"'
+    server = start("serve", "--lan", "--no-face-check", through=[*unshare, "--net", "sh", "-c", network, "sh"])
+    output = ""
+    while "site." not in output:
+        output += server.stdout.readline() or pytest.fail(server.stderr.read())
+    url = next(word for word in output.split() if word.startswith("https://192.0.2.7:8765/"))
+    assert "█" in output and "certificate" in output
+    (certificate,) = tmp_path.rglob("certificate.pem")
+    assert certificate.parent.stat().st_mode & 0o077 == 0
+
+    def fetch(url):
+        inside = ["nsenter", "--target", str(server.pid), "--user", "--net", "--preserve-credentials"]
+        return subprocess.run([*inside, sys.executable, "-c", FETCH, url, certificate], capture_output=True).stdout
+
+    assert fetch(url) == b"200\n" and fetch(url[:-3] + "/") == b"403\n" and fetch(url.replace("https", "http")) == b""
+
+
+def test_a_bad_certificate_is_named(gazekit, study, tmp_path):
+    (tmp_path / "mine.pem").write_text("no certificate")
+    assert "mine.pem" in gazekit("serve", "--cert", tmp_path / "mine.pem", "--study", study.root, code=1).stderr
