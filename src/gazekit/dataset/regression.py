@@ -1,0 +1,60 @@
+"""A rough gaze estimate for every frame, by a ridge regression that never saw the frame's own moment."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from gazekit.geometry.arrays import Floats, Image, Ints
+
+FOLDS = 6
+PATCH_PX = (20, 12)
+RIDGE = 300.0
+"""For features of unit variance."""
+MAX_TRAINING_ROWS = 6000
+_BLOCK_ROWS = 4096
+
+
+def eye_features(eyes: Image, landmarks: Floats, head_pitch_yaw_rad: Floats) -> Floats:
+    """From (N, 2, height, width) patches: small copies with the light divided out, and the geometry."""
+    small = np.empty((len(eyes), 2, *PATCH_PX[::-1]), np.float32)
+    for index in np.ndindex(small.shape[:2]):
+        patch = np.log1p(cv2.resize(eyes[index], PATCH_PX, interpolation=cv2.INTER_AREA), dtype=np.float32)
+        small[index] = patch - cv2.blur(patch, (7, 7))
+    small /= small.std(axis=(2, 3), keepdims=True) + 1e-3
+    return np.hstack([small.reshape(len(eyes), -1), landmarks, head_pitch_yaw_rad]).astype(np.float16)
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidatedRidge:
+    features: Floats
+    """(frames, D)."""
+    sessions: Ints
+    """Each frame's session. Light and seat differ between sessions, so each gets an offset of its own."""
+    folds: Ints
+    """Each frame's fold. Frames that are close in time share one."""
+
+    def predict(self, rows: Ints, labels_rad: Floats, weights: Floats, wanted: Ints) -> Floats:
+        """Learns from frames `rows`, and gives (len(wanted), 2) angles, each from the folds other than its own."""
+        step = len(rows) // MAX_TRAINING_ROWS + 1
+        rows, labels_rad, weights = rows[::step], labels_rad[::step], weights[::step]
+        features = self.features[rows].astype(np.float32)
+        mean, scale = features.mean(axis=0), features.std(axis=0) + 1e-3
+        root_weights = np.sqrt(weights, dtype=np.float32)[:, None]
+        known = np.hstack([self._design(rows, mean, scale), labels_rad], dtype=np.float32) * root_weights
+        moments = np.array([part.T @ part for part in (known[self.folds[rows] == fold] for fold in range(FOLDS))])
+        others = (moments.sum(axis=0) - moments).astype(np.float64)
+        size = known.shape[1] - 2
+        coefficients = np.linalg.solve(others[:, :size, :size] + RIDGE * np.eye(size), others[:, :size, size:])
+        predicted = np.empty((len(wanted), 2))
+        for start in range(0, len(wanted), _BLOCK_ROWS):
+            block = wanted[start : start + _BLOCK_ROWS]
+            by_fold = self._design(block, mean, scale) @ coefficients.astype(np.float32)
+            predicted[start : start + _BLOCK_ROWS] = by_fold[self.folds[block], np.arange(len(block))]
+        return predicted
+
+    def _design(self, rows: Ints, mean: Floats, scale: Floats) -> Floats:
+        """The large values leave the intercept nearly free of the penalty, and the sessions' offsets mostly so."""
+        offsets = 10 * (self.sessions[rows, None] == np.arange(self.sessions.max() + 1))
+        standardized = (self.features[rows] - mean) / scale
+        return np.hstack([standardized, offsets, np.full((len(rows), 1), 100)], dtype=np.float32)
