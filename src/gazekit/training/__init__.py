@@ -1,0 +1,1 @@
+"""Models, their fitting and their evaluation."""

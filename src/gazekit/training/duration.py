@@ -1,0 +1,50 @@
+"""How long fits will take on this machine, from timing a few of their steps."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazekit.training.fitting import Fitting
+from gazekit.training.jobs import FitJob, threads_for
+from gazekit.training.recipes import recipe_for
+from gazekit.training.samples import Samples
+
+PROBE_SAMPLES = 64
+OVERHEAD_S, SAMPLE_S = 1.0, 0.003
+"""Roughly what loading, the closed-form parts and scoring take, for a fit and for each of its samples."""
+
+
+def time_step(job: FitJob) -> tuple[float, int]:
+    """The seconds that the job's network takes for one image, and the images in one sample."""
+    from gazekit.training.loop import Lesson
+
+    samples = Samples.load(job.dataset, job.rows[:PROBE_SAMPLES], job.input_spec())
+    fitting = Fitting(samples, job.settings.model_copy(update={"weights": None, "epochs": 1000}))
+    lesson = Lesson(samples.gaze_rad, samples.weights, np.zeros(len(samples), int))
+    steps = 1 if job.settings.backbone == "alexnet" else 5
+    with threads_for(job.settings):
+        trainer = fitting.trainer(["any"] if job.settings.model == "multi-device" else [])
+        trainer.train(lesson, 1)
+        started_s = time.perf_counter()
+        trainer.train(lesson, 1 + steps)
+    return (time.perf_counter() - started_s) / (steps * trainer.recipe.batch * samples.views), samples.views
+
+
+def expected_seconds(jobs: Sequence[FitJob], workers: int) -> float:
+    """The jobs share a backbone, which is timed once."""
+    with_network = [job for job in jobs if job.settings.has_network]
+    image_s, views = time_step(max(with_network, key=lambda job: len(job.rows))) if with_network else (0.0, 1)
+
+    def seconds(job: FitJob) -> float:
+        recipe = recipe_for(job.settings, len(job.rows), views)
+        training_s = image_s * views * recipe.steps * recipe.batch * job.settings.has_network
+        return (OVERHEAD_S + SAMPLE_S * len(job.rows) + training_s) * (1 - job.share_done())
+
+    each_s = [seconds(job) for job in jobs]
+    return max([sum(each_s) / workers, *each_s])
+
+
+def in_words(seconds: float) -> str:
+    unit, size_s = ("hours", 3600) if seconds > 5400 else ("minutes", 60) if seconds > 90 else ("seconds", 1)
+    return f"about {max(2, round(seconds / size_s))} {unit}"

@@ -1,0 +1,154 @@
+"""One fit as a task for any worker. Its work lies in the study's cache, so a fit that is started again goes on."""
+
+import hashlib
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from filelock import FileLock
+
+from gazekit.dataset.reader import Dataset
+from gazekit.errors import DamagedFileError
+from gazekit.parallel import one_thread
+from gazekit.progress import Progress
+from gazekit.training import baselines
+from gazekit.training.catalogue import as_seen, sessions_of
+from gazekit.training.estimator import Estimator
+from gazekit.training.fitting import Fitting
+from gazekit.training.inputs import InputSpec
+from gazekit.training.menet import fit_menet
+from gazekit.training.personal import fit_personal
+from gazekit.training.samples import Extras, Samples, input_spec
+from gazekit.training.settings import PERSONAL_MODELS, ModelSettings
+from gazekit.version import __version__
+
+_FITTERS: dict[str, Callable[[Fitting], Estimator]] = {
+    **dict.fromkeys(PERSONAL_MODELS, fit_personal),
+    "menet": fit_menet,
+    "plain": baselines.fit_plain,
+    "linear": baselines.fit_linear,
+    "linear-mixed": baselines.fit_linear_mixed,
+    "svr": baselines.fit_svr,
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class FitJob:
+    dataset: Dataset
+    rows: pd.DataFrame
+    """Of the catalogue."""
+    settings: ModelSettings
+    cache: Path
+    start: Path | None = None
+    """The fit whose network this one starts from."""
+
+    @cached_property
+    def key(self) -> str:
+        """Of everything that decides the result."""
+        settings = self.settings.model_dump_json(include=set(ModelSettings.model_fields))
+        built = [session.keys for session in sessions_of(self.dataset, self.rows)]
+        files = [
+            path.stat().st_mtime_ns
+            for path in (self.start, Path(self.settings.weights or ""))
+            if path and path.is_file()
+        ]
+        return hashlib.sha256(
+            repr((__version__, settings, built, as_seen(self.rows), self.start, files)).encode()
+        ).hexdigest()[:24]
+
+    @property
+    def folder(self) -> Path:
+        return self.cache / self.key
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "fit.safetensors"
+
+    @property
+    def input_kind(self) -> Literal["eyes", "face"]:
+        return "face" if self.settings.backbone == "alexnet" else "eyes"
+
+    def input_spec(self) -> InputSpec:
+        spec = input_spec(self.dataset, self.rows, self.input_kind)
+        takes_landmarks = (
+            self.settings.is_personal and self.settings.backbone == "compact" and self.settings.recipe != "paper"
+        )
+        return spec if takes_landmarks else spec.model_copy(update={"landmarks": 0})
+
+    def estimator(self) -> Estimator:
+        """Fits it, unless that has been done."""
+        with self._lock():
+            self.folder.mkdir(exist_ok=True)
+            with suppress(DamagedFileError):
+                return Estimator.read(self.file)
+            extras: Extras = "none" if self.settings.recipe == "paper" else "some"
+            samples = Samples.load(self.dataset, self.rows, self.input_spec(), extras)
+            start = Estimator.read(self.start).features if self.start else None
+            fitting = Fitting(samples, self.settings, start, self.folder / "checkpoint.safetensors", self._note_step)
+            with threads_for(self.settings):
+                _FITTERS[self.settings.model](fitting).write(self.file)
+            self._note_step(1, 1)
+            return Estimator.read(self.file)
+
+    def share_done(self) -> float:
+        try:
+            return float((self.folder / "progress").read_text())
+        except (OSError, ValueError):
+            return 0.0
+
+    def discard(self) -> None:
+        with self._lock():
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.folder.with_suffix(".lock"))
+
+    def _note_step(self, done: int, total: int) -> None:
+        """A file reaches the command from any process or machine."""
+        if done % max(1, total // 100) == 0:
+            (self.folder / "progress").write_text(str(done / total))
+
+
+@contextmanager
+def watching(jobs: Sequence[FitJob], progress: Progress) -> Iterator[None]:
+    """Reports how far the jobs are while the block runs them."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(0.3):
+            progress("Training", round(100 * sum(job.share_done() for job in jobs)), 100 * len(jobs))
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
+    progress("Training", 1, 1)
+
+
+def processes_for(settings: ModelSettings, jobs: int | None) -> int | None:
+    """Compact fits run side by side. A large network gets all the cores, or the GPU, to itself."""
+    return jobs if settings.backbone == "compact" else jobs or 1
+
+
+@contextmanager
+def threads_for(settings: ModelSettings) -> Iterator[None]:
+    """A compact network gains little from more threads, and with one its result is the same for any --jobs."""
+    if settings.backbone != "compact":
+        yield
+        return
+    if settings.has_network:
+        import torch  # noqa: F401  # the limit only reaches thread pools that are loaded
+    with one_thread():
+        yield

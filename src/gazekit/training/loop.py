@@ -1,0 +1,138 @@
+"""The one training loop. A step depends only on the seed and its number, so a resumed fit ends as an unbroken one."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from gazekit.errors import DamagedFileError
+from gazekit.geometry.arrays import Floats, Ints
+from gazekit.training.augmentation import augment
+from gazekit.training.compact import ANGLE_SCALE
+from gazekit.training.descriptors import contrast
+from gazekit.training.inputs import VIEW_SIGNS
+from gazekit.training.network import GazeNetwork
+from gazekit.training.optimizer import AdamW
+from gazekit.training.readout import Tensors, prefixed, under
+from gazekit.training.recipes import Recipe
+from gazekit.training.samples import Samples
+from gazekit.training.tensor_file import read_tensors, write_tensors
+
+HUBER_RAD = 0.0125
+LONE_VIEW_WEIGHT = 0.5
+"""Each eye must also be right alone, so that neither leans on the other's mistakes."""
+CHECKPOINT_EVERY_S = 10
+CHECKPOINT_TIME_SHARE = 0.05
+"""A large network is saved less often, to keep saving under this share of the time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What each row of the samples teaches."""
+
+    gaze_rad: Floats
+    weights: Floats
+    """How often it is drawn."""
+    devices: Ints
+
+
+class Trainer:
+    def __init__(
+        self,
+        network: GazeNetwork,
+        samples: Samples,
+        recipe: Recipe,
+        seed: int,
+        checkpoint: Path | None = None,
+        on_step: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        self.network, self.recipe, self.torch_device = network, recipe, network.torch_device
+        self.step = 0
+        self.errors_deg = np.zeros(recipe.steps, np.float32)
+        """The mean error of each step's batch."""
+        self.carried: Tensors = {}
+        """The caller's own state, which is saved and restored with the network."""
+        self._samples, self._seed, self._checkpoint, self._on_step = samples, seed, checkpoint, on_step
+        self._optimizer = AdamW(network, recipe.weight_decay)
+        self._next_save_s = time.monotonic() + CHECKPOINT_EVERY_S
+        if checkpoint and checkpoint.is_file():
+            self._restore(checkpoint)
+
+    def train(self, lesson: Lesson, until_step: int | None = None) -> None:
+        self.network.train()
+        cuda = self.torch_device.type == "cuda"
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            for batch, devices in self._batches(lesson, range(self.step, until_step or self.recipe.steps)):
+                images, head_rad, shares, gaze_rad = (torch.from_numpy(part).to(self.torch_device) for part in batch)
+                with torch.autocast("cuda", torch.bfloat16, enabled=cuda and torch.cuda.is_bf16_supported(False)):
+                    _, of_views_rad = self.network(images, head_rad, devices)
+                self._learn(of_views_rad.float(), shares, gaze_rad)
+                self.step += 1
+                self._on_step(self.step, self.recipe.steps)
+                if self._checkpoint and time.monotonic() > self._next_save_s:
+                    self._save(self._checkpoint)
+
+    def _learn(self, of_views_rad: torch.Tensor, shares: torch.Tensor, gaze_rad: torch.Tensor) -> None:
+        count, views = shares.shape
+        misses_rad = of_views_rad.view(count, views, 2) * shares.new_tensor(VIEW_SIGNS[:views]) - gaze_rad[:, None]
+        joint_rad = (misses_rad * shares[..., None]).sum(1)
+        loss = self._loss(joint_rad).mean() + LONE_VIEW_WEIGHT * (self._loss(misses_rad) * shares).sum(1).mean()
+        self._optimizer.step(loss, self.recipe.rate_at(self.step))
+        self.errors_deg[self.step] = joint_rad.detach().norm(dim=1).mean().rad2deg().item()
+
+    def _loss(self, misses_rad: torch.Tensor) -> torch.Tensor:
+        scaled = misses_rad * ANGLE_SCALE
+        if self.recipe.as_paper:
+            return scaled.square().mean(-1)
+        zeros = torch.zeros_like(scaled)
+        return functional.smooth_l1_loss(scaled, zeros, reduction="none", beta=HUBER_RAD * ANGLE_SCALE).mean(-1)
+
+    def _batches(self, lesson: Lesson, steps: range) -> Iterator[tuple[list[Floats], list[int]]]:
+        """Made ahead by threads: one beside a CPU, and enough to feed a GPU."""
+        cumulative = np.cumsum(lesson.weights)
+
+        def make(step: int) -> tuple[list[Floats], list[int]]:
+            rng = np.random.default_rng([self._seed, step])
+            rows = np.searchsorted(cumulative, rng.random(self.recipe.batch) * cumulative[-1], side="right")
+            rows = rows[np.argsort(lesson.devices[rows], kind="stable")]
+            inputs = self._samples.inputs(rows)
+            images = inputs.flat_images
+            if self._samples.spec.kind == "eyes":
+                images = contrast(images if self.recipe.as_paper else augment(images, rng))
+            batch = [images, inputs.head_rad.reshape(-1, 2), inputs.shares, lesson.gaze_rad[rows].astype(np.float32)]
+            own_layers = step >= self.recipe.shared_first * self.recipe.steps
+            return batch, lesson.devices[rows].repeat(inputs.shares.shape[1]).tolist() if own_layers else []
+
+        threads = 1 if self.torch_device.type == "cpu" else min(8, os.cpu_count() or 1)
+        with ThreadPoolExecutor(threads) as pool:
+            ahead: deque[Future[tuple[list[Floats], list[int]]]] = deque()
+            for step in steps:
+                ahead.append(pool.submit(make, step))
+                if len(ahead) > 2 * threads:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+
+    def _save(self, path: Path) -> None:
+        started_s = time.monotonic()
+        tensors = prefixed("network", self.network.tensors()) | prefixed("optimizer", self._optimizer.tensors())
+        tensors |= prefixed("carried", self.carried)
+        write_tensors(path, tensors | {"errors_deg": self.errors_deg[: self.step]})
+        now_s = time.monotonic()
+        self._next_save_s = now_s + max(CHECKPOINT_EVERY_S, (now_s - started_s) / CHECKPOINT_TIME_SHARE)
+
+    def _restore(self, path: Path) -> None:
+        try:
+            tensors, _ = read_tensors(path)
+        except DamagedFileError:
+            return  # only time is lost
+        self.network.load(under("network", tensors))
+        self.carried, self.step = under("carried", tensors), len(tensors["errors_deg"])
+        self.errors_deg[: self.step] = tensors["errors_deg"]
+        self._optimizer.load(under("optimizer", tensors))

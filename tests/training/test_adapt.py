@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import gazekit as gk
+from gazekit.training.adaptation import adapted_readout
+from gazekit.training.readout import Prior, Readout, Who
+
+
+def points(run, looking, **who):
+    return np.array([gaze[2:6] for gaze in gk.predict(run, looking.path, **who)])
+
+
+def error_deg(run, participant, device):
+    return gk.evaluate(run, [participant], [device])["error_deg"].mean()
+
+
+def test_a_known_effect_is_recovered_and_wild_labels_are_left_out():
+    rng, who, effect = np.random.default_rng(0), Who("new", "tv"), np.array([[0.05, 0.1], [-0.03, 0]])
+    features = np.stack([np.ones((200, 2)), rng.normal(0, 0.2, (200, 2))], axis=2)
+    prior = Prior(np.full((2, 2), 0.05), np.zeros((2, 2, 0)))
+    readout = Readout(np.array([[0.0, 1], [0, 1]]), np.full(2, 0.005**2), {})
+    labels_rad = np.vecdot(features, readout.fixed + effect) + rng.normal(0, 0.005, (200, 2))
+    labels_rad[::20] += 0.5
+    found = adapted_readout(readout, who, {"participant/new": prior}, features, labels_rad, np.ones(200))
+    assert found.effects["participant/new"] == pytest.approx(effect, abs=0.005)
+
+
+def test_a_new_device_from_one_sample_leaves_the_rest_as_it_was(simulated, gazekit, looking):
+    printed = gazekit(
+        "adapt",
+        "small",
+        "--participant",
+        "p01",
+        "--device",
+        "tablet",
+        "--samples",
+        1,
+        "--name",
+        "one",
+        "--study",
+        simulated.root,
+    )
+    assert "from 1 sample." in printed.stdout
+    old, new = gk.load_run(simulated, "small"), gk.load_run(simulated, "one")
+    np.testing.assert_array_equal(points(new, looking, device="laptop"), points(old, looking, device="laptop"))
+    assert len(gk.evaluate(new, devices=["tablet"])) == 35
+    assert error_deg(new, "p01", "tablet") < 4
+
+
+def test_a_new_person_gets_a_fit_of_their_own(simulated, looking):
+    old = gk.load_run(simulated, "small")
+    with pytest.raises(gk.GazekitError, match="gazekit adapt small --participant p02"):
+        gk.predict(old, looking.path, participant="p02")
+    few, more = (gk.adapt(old, "p02", "laptop", samples).run for samples in (1, 24))
+    assert error_deg(more, "p02", "laptop") < min(2.5, error_deg(few, "p02", "laptop"))
+    assert [fit.saw for fit in more.info.fits] == [["p01"], ["p01", "p02"]]
+    np.testing.assert_array_equal(points(more, looking, participant="p01"), points(old, looking))
+
+
+def test_a_model_across_people_predicts_for_the_known_the_unseen_and_nobody(simulated, looking):
+    old = gk.train(simulated, model="linear-mixed", limit={"tablet": 0}, unseen="nonlinear", holdout="none")
+    new = gk.adapt(old, "p01", "tablet", 20).run
+    ways = [{"participant": "p01"}, {"participant": "p09"}, {"fixed_effects": True}]
+    known, unseen, fixed = found = [points(old, looking, device="laptop", **way) for way in ways]
+    assert not np.allclose(known[:30], unseen[:30]) and not np.allclose(unseen[:30], fixed[:30])
+    for way, before in zip(ways, found, strict=True):
+        np.testing.assert_array_equal(points(new, looking, device="laptop", **way), before)
