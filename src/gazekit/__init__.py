@@ -1,0 +1,51 @@
+"""An accurate webcam gaze estimator for one person on every device they use. docs/python.md describes this API."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from gazekit.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from gazekit.api.datasets import dataframe as dataframe
+    from gazekit.api.datasets import torch_dataset as torch_dataset
+    from gazekit.api.models import build_dataset as build_dataset
+    from gazekit.api.models import load_run as load_run
+    from gazekit.api.models import train as train
+    from gazekit.errors import GazekitError as GazekitError
+    from gazekit.recording.importers.formats import import_recordings as import_recordings
+    from gazekit.recording.study import Study as Study
+    from gazekit.tracking.gaze import Gaze as Gaze
+    from gazekit.tracking.prediction import predict as predict
+    from gazekit.tracking.predictor import Predictor as Predictor
+    from gazekit.tracking.tracker import Tracker as Tracker
+    from gazekit.training.adapt import adapt as adapt
+    from gazekit.training.evaluation import evaluate as evaluate
+    from gazekit.training.run import Run as Run
+else:
+    # Each name is imported when first used, so that the command line and a tracker start quickly.
+    _HOMES = {
+        "Gaze": "tracking.gaze",
+        "GazekitError": "errors",
+        "Predictor": "tracking.predictor",
+        "Run": "training.run",
+        "Study": "recording.study",
+        "Tracker": "tracking.tracker",
+        "adapt": "training.adapt",
+        "build_dataset": "api.models",
+        "dataframe": "api.datasets",
+        "evaluate": "training.evaluation",
+        "import_recordings": "recording.importers.formats",
+        "load_run": "api.models",
+        "predict": "tracking.prediction",
+        "torch_dataset": "api.datasets",
+        "train": "api.models",
+    }
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gazekit' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"gazekit.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,6 @@
+"""`python -m gazekit`."""
+
+from gazekit.cli import main
+
+if __name__ == "__main__":
+    main()

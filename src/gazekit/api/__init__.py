@@ -1,0 +1,1 @@
+"""The public Python API, and each job that spans layers."""

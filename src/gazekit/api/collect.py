@@ -1,0 +1,131 @@
+"""Records one session at this computer."""
+
+import logging
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from gazekit.collector.face_check import FaceCheck
+from gazekit.collector.feed import Feed
+from gazekit.collector.hardware import changed, describe_monitor, kind_in_name, require_same_hardware
+from gazekit.collector.recorder import Recorder, Seat, last_scene, session_info
+from gazekit.collector.screens import Monitor, find_monitor
+from gazekit.collector.sitting import ending, sit
+from gazekit.collector.window import Window
+from gazekit.errors import GazekitError
+from gazekit.protocols.plan import BACKGROUND, Plan, load_plan
+from gazekit.protocols.runner import START, Position
+from gazekit.protocols.scene import Stage
+from gazekit.recording.device import Kind
+from gazekit.recording.live import LiveSession, Recorded
+from gazekit.recording.live_setup import Consent, Setup
+from gazekit.recording.live_writer import SessionWriter
+from gazekit.recording.names import checked_name
+from gazekit.recording.study import Study
+from gazekit.video.camera import Camera, now_ns
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    protocol: Plan | str | Path = "explicit"
+    ui: Literal["pygame", "kivy"] = "pygame"
+    camera: int | str | Path = 0
+    monitor: int | None = None
+    kind: Kind | None = None
+    diagonal_in: float | None = None
+    """This and `kind` describe a device that is new."""
+    face_check: bool = True
+    resume: bool = False
+    """Goes on where this participant's last session at this device stopped, with its protocol."""
+
+
+def collect(
+    study: Study, participant: str, device_name: str, consent: Consent, options: Options | None = None
+) -> Recorded | None:
+    """None where the person left before anything was recorded."""
+    options, participant = options or Options(), checked_name("participant", participant)
+    plan, seed, position = _unfinished(study, participant, device_name) if options.resume else _fresh(options.protocol)
+    known = study.device(device_name) if study.device_file(device_name).exists() else None
+    described_px = (known.camera.width_px or 0, known.camera.height_px or 0) if known else (0, 0)
+    with Camera(options.camera, described_px if all(described_px) else None) as camera:
+        monitor = find_monitor(options.monitor, known)
+        seat = _take_seat(study, participant, device_name, monitor, camera, options)
+        check = FaceCheck(seat.device) if options.face_check else None
+        stage = Stage(seat.device.kind, *monitor.size_px)
+        setup = Setup(
+            front_end=options.ui if plan else "background", consent=consent, stage=stage, plan=plan, seed=seed
+        )
+        if plan:
+            recorder = Recorder.start(seat, setup, session_info(plan.name), now_ns(), position)
+            with (
+                ending(recorder),
+                _open_window(options.ui, stage, monitor) as window,
+                Feed(camera, recorder.add_frame, check) as feed,
+            ):
+                sit(recorder, window, feed)
+            writer = recorder.writer
+        else:
+            writer = _log_background(seat, setup, monitor, camera, check)
+    return Recorded.read(writer.folder) if writer else None
+
+
+def _log_background(
+    seat: Seat, setup: Setup, monitor: Monitor, camera: Camera, check: FaceCheck | None
+) -> SessionWriter | None:
+    from gazekit.collector.background.logger import BackgroundLogger
+
+    info = session_info(BACKGROUND)
+    logger = BackgroundLogger(setup.stage, monitor, lambda: seat.new_session(setup, info), now_ns())
+    with ending(logger), Feed(camera, logger.add_frame, check) as feed:
+        logger.run(feed)
+    return logger.writer
+
+
+def _fresh(protocol: Plan | str | Path) -> tuple[Plan | None, int, Position]:
+    plan = protocol if isinstance(protocol, Plan) else None if protocol == BACKGROUND else load_plan(protocol)
+    return plan, secrets.randbits(32), START
+
+
+def _unfinished(study: Study, participant: str, device_name: str) -> tuple[Plan | None, int, Position]:
+    theirs = [s for s in study.sessions() if (s.participant, s.device_name) == (participant, device_name)]
+    last = theirs[-1] if theirs else None
+    if isinstance(last, LiveSession) and last.setup.plan:
+        position = last_scene(last).position
+        if position.step < len(last.setup.plan.step):
+            return last.setup.plan, last.setup.seed, position
+    raise GazekitError(f"{participant} has no unfinished session at '{device_name}'. Leave out --resume.")
+
+
+def _take_seat(
+    study: Study, participant: str, device_name: str, monitor: Monitor, camera: Camera, options: Options
+) -> Seat:
+    """Describes the device if it is new, and refuses other hardware under a known name."""
+    if study.device_file(device_name).exists():
+        device = study.device(device_name)
+        require_same_hardware(device_name, device, monitor.size_px, camera.name)
+        device.intrinsics(camera.size_px)
+        if options.kind not in (None, device.kind) or options.diagonal_in not in (None, device.screen.diagonal_in):
+            _log.warning("'%s' keeps its description. To change it, run: gazekit calibrate", device_name)
+    else:
+        kind = options.kind or kind_in_name(device_name) or monitor.likely_kind
+        seen = {"name": camera.name, "width_px": camera.size_px[0], "height_px": camera.size_px[1]}
+        device = changed(describe_monitor(monitor, kind, options.diagonal_in), camera=dict(seen))
+        _log.info("'%s' is new: a %s with %s.", device_name, kind, monitor)
+    if device.guessed:
+        guessed = ", ".join(device.guessed)
+        _log.info("Guessed from its kind: %s. To measure, run: gazekit calibrate --device %s", guessed, device_name)
+    return Seat(study, participant, checked_name("device", device_name), device)
+
+
+def _open_window(ui: str, stage: Stage, monitor: Monitor) -> Window:
+    """Each toolkit brings its own SDL, so a process imports only one."""
+    if ui == "kivy":
+        from gazekit.collector.kivy_window import KivyWindow
+
+        return KivyWindow(stage, monitor)
+    from gazekit.collector.pygame_window import PygameWindow
+
+    return PygameWindow(stage, monitor)

@@ -1,0 +1,65 @@
+"""What a study holds, for each participant and device."""
+
+import logging
+import shutil
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gazekit.dataset.reader import Dataset
+from gazekit.errors import GazekitError
+from gazekit.recording.study import Study, open_session
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Cell:
+    sessions: int = 0
+    samples: int = 0
+    """Usable ones, from the sessions that are built."""
+    unbuilt_events: int = 0
+    """Events that count, from the sessions that are not."""
+    disk_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Status:
+    participants: list[str]
+    devices: list[str]
+    cells: dict[tuple[str, str], Cell]
+    """By participant and device. A gap has none."""
+    study_bytes: int
+    free_bytes: int
+
+
+def study_status(study: Study) -> Status:
+    if not study.session_folders() and not study.device_names():
+        raise GazekitError(f"{study.root} has no recordings yet. Run: gazekit collect, or name another --study")
+    built: dict[str, int] = {}
+    with suppress(GazekitError):  # not built yet; gazekit check tells of damage
+        built = {session.id: session.samples for session in Dataset.open(study).sessions}
+    cells: dict[tuple[str, str], Cell] = defaultdict(Cell)
+    for folder in study.session_folders():
+        cell = cells[folder.parts[-3], folder.parts[-2]]
+        cell.sessions += 1
+        cell.disk_bytes += disk_bytes(folder)
+        try:
+            session = open_session(folder)
+            if session.info.id in built:
+                cell.samples += built[session.info.id]
+            else:
+                cell.unbuilt_events += sum(not event.rejected for event in session.events())
+        except GazekitError as error:
+            _log.warning("%s", error)
+    free_bytes = shutil.disk_usage(study.root).free
+    return Status(study.participant_names(), study.device_names(), dict(cells), disk_bytes(study.root), free_bytes)
+
+
+def disk_bytes(path: Path) -> int:
+    total = 0
+    for file in [path, *path.rglob("*")]:
+        with suppress(FileNotFoundError):  # another command may be at work
+            total += file.stat().st_size if file.is_file() else 0
+    return total

@@ -1,0 +1,49 @@
+"""The command line: options and output only. Commands import what they need when they run, so --help is quick."""
+
+import io
+import os
+import sys
+
+import typer
+
+from gazekit.cli import beginning, collecting, datasets, experiments, live, models, upkeep
+from gazekit.cli.console import fail, show_notices
+from gazekit.errors import GazekitError
+from gazekit.version import __version__
+
+app = typer.Typer(
+    help="An accurate webcam gaze estimator for one person on every device they use. New here? Run: gazekit demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (beginning, collecting, datasets, models, live, experiments, upkeep):
+    app.add_typer(group.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Print the version."),
+) -> None:
+    show_notices()
+
+
+def main() -> None:
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads slow torch tenfold on a busy machine
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")  # a pipe on Windows would take only Western letters
+    try:
+        app(prog_name="gazekit")
+    except GazekitError as error:
+        fail(str(error))
+        sys.exit(1)
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

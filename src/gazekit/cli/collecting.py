@@ -1,0 +1,153 @@
+"""Commands that record participants."""
+
+import io
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gazekit.cli import questions
+from gazekit.cli.console import next_step, out
+from gazekit.cli.options import DEFAULT_STUDY, DeviceOption, ModelsOption, ParticipantOption, StudyOption, use_models
+
+if TYPE_CHECKING:
+    from gazekit.recording.live import Recorded
+
+app = typer.Typer()
+
+
+class Ui(StrEnum):
+    pygame = "pygame"
+    kivy = "kivy"
+
+
+class Kind(StrEnum):
+    phone = "phone"
+    tablet = "tablet"
+    laptop = "laptop"
+    desktop = "desktop"
+    tv = "tv"
+
+
+CameraOption = Annotated[str, typer.Option("--camera", metavar="INDEX|VIDEO", help="A video loops at its own pace.")]
+MonitorOption = Annotated[int | None, typer.Option("--monitor", help="From 1, as gazekit check lists them.")]
+KindOption = Annotated[Kind | None, typer.Option("--kind", help="Default: from the device's name or size.")]
+DiagonalOption = Annotated[
+    float | None, typer.Option("--diagonal", metavar="INCHES", min=2, max=400, help="The screen's size.")
+]
+NewOption = Annotated[bool, typer.Option("--new", help="A name that resembles a known one is meant as written.")]
+ConsentOption = Annotated[bool, typer.Option("--consent", help="States that the participant has agreed.")]
+FaceCheckOption = Annotated[bool, typer.Option(help="Pause while no face is found or the picture is frozen.")]
+_PROTOCOLS = "explicit, one-point, validation, implicit, paper"
+
+
+@app.command()
+def collect(
+    participant: ParticipantOption = None,
+    device: DeviceOption = None,
+    protocol: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help=f"{_PROTOCOLS}, background, or a TOML file.")
+    ] = "explicit",
+    ui: Annotated[Ui, typer.Option(help="kivy suits touch screens.")] = Ui.pygame,
+    camera: CameraOption = "0",
+    consent: ConsentOption = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on where the last session stopped.")] = False,
+    monitor: MonitorOption = None,
+    kind: KindOption = None,
+    diagonal: DiagonalOption = None,
+    new: NewOption = False,
+    face_check: FaceCheckOption = True,
+    models: ModelsOption = None,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Record a participant at this computer."""
+    from gazekit.api import collect as api
+    from gazekit.protocols.plan import BACKGROUND, load_plan
+    from gazekit.recording.study import Study
+
+    use_models(models)
+    opened, background = Study(study), protocol == BACKGROUND
+    plan = protocol if background else load_plan(protocol)
+    participant, device = (
+        questions.participant_name(opened, participant, new),
+        questions.device_name(opened, device, new),
+    )
+    agreed = questions.ask_consent(opened, participant, consent, background)
+    options = api.Options(plan, ui.value, camera, monitor, kind.value if kind else None, diagonal, face_check, resume)
+    recorded = api.collect(opened, participant, device, agreed, options)
+    if recorded is None:
+        out.print("Nothing was recorded.")
+        return
+    print_recorded(recorded)
+    if recorded.completed:
+        next_step("build-dataset", study)
+    else:
+        next_step("collect --resume", study, "--participant", participant, "--device", device)
+
+
+@app.command()
+def serve(
+    participant: ParticipantOption = None,
+    device: Annotated[str | None, typer.Option(help="Default: each page asks which device it is.")] = None,
+    protocol: Annotated[str, typer.Option(metavar="NAME|FILE", help=f"{_PROTOCOLS}, or a TOML file.")] = "explicit",
+    lan: Annotated[bool, typer.Option("--lan", help="Let other devices on the network connect, over HTTPS.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
+    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own certificate, as PEM.")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    new_token: Annotated[bool, typer.Option("--new-token", help="Unpair all devices.")] = False,
+    consent: ConsentOption = False,
+    new: NewOption = False,
+    face_check: FaceCheckOption = True,
+    models: ModelsOption = None,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Record in the browser of a phone, tablet or TV, and show the live gaze there."""
+    from gazekit.api import serve as api
+    from gazekit.collector.web.host import Host
+    from gazekit.protocols.plan import load_plan
+    from gazekit.recording.study import Study
+
+    use_models(models)
+    opened, plan = Study(study), load_plan(protocol)
+    participant = questions.participant_name(opened, participant, new)
+    device = device and questions.device_name(opened, device, new)
+    host = Host(opened, participant, plan, device, consent, face_check, api.trackers(opened), print_recorded)
+
+    def announce(urls: list[str]) -> None:
+        out.print(f"Recording {participant} with the protocol {plan.name}. Ctrl+C stops the server.")
+        _print_pairing(urls, lan, self_signed=lan and not cert)
+
+    api.serve(host, announce, port=port, lan=lan, certificate=cert, key=key, new_token=new_token)
+    next_step("build-dataset", study)
+
+
+def _print_pairing(urls: list[str], lan: bool, self_signed: bool) -> None:
+    import segno
+
+    if lan:
+        code = io.StringIO()
+        segno.make_qr(urls[0]).terminal(code, compact=True, border=2)
+        if out.encoding.startswith("utf"):
+            out.print(code.getvalue().rstrip("\n"), style="bright_white on black")
+    out.print(f"{'Scan the code, or open' if lan else 'Open'} {urls[0]}")
+    for url in urls[1:]:
+        out.print(f"On another of this computer's networks: {url}")
+    if self_signed:
+        out.print(
+            "The browser will warn that the connection is not private. A page gets the camera only over HTTPS, so "
+            "this computer has made its own certificate, which no authority has signed. Choose Advanced or Show "
+            "Details, then go on to the site.",
+            soft_wrap=False,
+        )
+    if not lan:
+        out.print("Only this computer can connect. For a phone or TV, add --lan.")
+
+
+def print_recorded(recorded: "Recorded") -> None:
+    out.print(f"Recorded {recorded.samples} sample{'s' * (recorded.samples != 1)} in {recorded.folder}")
+    share = recorded.dropped_frames / max(1, recorded.frames + recorded.dropped_frames)
+    out.print(f"Frames: {recorded.frames:,} stored, {recorded.dropped_frames:,} dropped ({share:.1%}).")
+    if recorded.rejected:
+        reasons = ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in recorded.rejected.most_common())
+        out.print(f"Not counted: {reasons}.")

@@ -1,0 +1,186 @@
+"""Commands that fit and score models."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from gazekit.cli.console import next_step, out, print_table, progress_bars
+from gazekit.cli.model_options import (
+    BackboneOption,
+    DevicesOption,
+    EpochsOption,
+    FixedEffectsOption,
+    GroupOption,
+    NameOption,
+    OverwriteOption,
+    ParticipantsOption,
+    RecipeOption,
+    RunArgument,
+    SeedOption,
+    WeightsOption,
+    listed,
+)
+from gazekit.cli.options import (
+    DEFAULT_STUDY,
+    ClusterOption,
+    DeviceOption,
+    JobsOption,
+    ModelsOption,
+    ParticipantOption,
+    StudyOption,
+    use_models,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gazekit.training.run import Run
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    devices: DevicesOption = None,
+    participant: ParticipantsOption = None,
+    model: Annotated[
+        Literal["multi-device", "single-device", "pooled", "menet", "plain", "linear", "linear-mixed", "svr"],
+        typer.Option(help="The first three give each participant a fit; the others fit all at once."),
+    ] = "multi-device",
+    backbone: BackboneOption = None,
+    source: Annotated[
+        Literal["explicit", "implicit", "all"], typer.Option(help="Which samples to learn from.")
+    ] = "all",
+    limit: Annotated[
+        str | None, typer.Option(metavar="phone=1,tv=20", help="Only each participant's earliest samples there.")
+    ] = None,
+    holdout: Annotated[Literal["auto", "none"], typer.Option(help="none: fit once, and report no error.")] = "auto",
+    init: Annotated[str | None, typer.Option(metavar="RUN", help="Start the network from this run's.")] = None,
+    weights: WeightsOption = None,
+    recipe: RecipeOption = "default",
+    epochs: EpochsOption = None,
+    group: GroupOption = "participant",
+    covariance: Annotated[
+        Literal["intercept", "diagonal", "low-rank", "full"], typer.Option(help="The form of the random effects' Σu.")
+    ] = "low-rank",
+    unseen: Annotated[Literal["linear", "nonlinear"], typer.Option(help="The form of MeNet's h().")] = "linear",
+    seed: SeedOption = 0,
+    name: NameOption = None,
+    overwrite: OverwriteOption = False,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+    models: ModelsOption = None,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Fit a gaze estimator to the dataset, and report its error on held-out samples."""
+    limits = _limits(limit)
+    from gazekit.api import models as api
+    from gazekit.recording.study import Study
+    from gazekit.training.catalogue import without
+    from gazekit.training.evaluation import stored_scores
+
+    use_models(models)
+    with progress_bars() as progress:
+        run = api.train(
+            Study(study),
+            devices=listed(devices),
+            participants=listed(participant),
+            model=model,
+            backbone=backbone,
+            source=source,
+            limit=limits,
+            holdout=holdout,
+            init=init,
+            weights=weights,
+            recipe=recipe,
+            epochs=epochs,
+            group=listed(group),
+            covariance=covariance,
+            unseen=unseen,
+            seed=seed,
+            name=name,
+            overwrite=overwrite,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+        )
+    if (scores := stored_scores(run)) is not None:
+        print_errors("Held-out error", scores)
+        if len(without(scores, run.info.seen)) < len(scores):
+            out.print("These figures are from before the held-out samples were fitted in too.")
+    _print_made(run, study, run.people[0], run.info.fits[0].devices[0])
+
+
+@app.command()
+def evaluate(
+    run: RunArgument = None,
+    devices: Annotated[str | None, typer.Option(metavar="a,b", help="Default: those of the run.")] = None,
+    participant: ParticipantsOption = None,
+    fixed_effects: FixedEffectsOption = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Report a run's error on samples that it had not seen."""
+    from gazekit.recording.study import Study
+    from gazekit.training import evaluation, scores
+    from gazekit.training.run import Run
+
+    opened = Run.open(Study(study), run)
+    found = evaluation.evaluate(opened, listed(participant), listed(devices), fixed_effects)
+    if as_json:
+        typer.echo(json.dumps(scores.as_json(found)))
+    else:
+        print_errors(f"Error of {opened.name} on samples that it had not seen", found)
+
+
+@app.command()
+def adapt(
+    run: RunArgument = None,
+    participant: ParticipantOption = None,
+    device: DeviceOption = None,
+    samples: Annotated[int | None, typer.Option(min=1, metavar="K", help="The earliest K. Default: all.")] = None,
+    name: NameOption = None,
+    overwrite: OverwriteOption = False,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Fit a run to a new participant or device from a few samples, without retraining. It gives a new run."""
+    from gazekit.recording.study import Study
+    from gazekit.training import adapt as adapting
+    from gazekit.training.run import Run
+
+    adapted = adapting.adapt(Run.open(Study(study), run), participant, device, samples, name, overwrite)
+    who, count = adapted.who, adapted.samples
+    out.print(f"Adapted to {who.participant} on {who.device} from {count:,} sample{'s' * (count != 1)}.")
+    _print_made(adapted.run, study, who.participant, who.device)
+
+
+def print_errors(title: str, scores: "pd.DataFrame") -> None:
+    from gazekit.training.scores import ERRORS, means
+
+    def cells(name: str, row: "pd.Series") -> list[str]:
+        errors = (f"{row[column]:.{0 if column == 'error_px' else 2}f}".replace("nan", "–") for column in ERRORS)
+        return [name, f"{row['samples']:,.0f}", *errors]
+
+    devices = means(scores, ["device"])
+    rows = [cells(name, row) for name, row in devices.iterrows()]
+    if len(rows) > 1:
+        rows.append(cells("mean", devices.agg(dict.fromkeys(ERRORS, "mean") | {"samples": "sum"})))
+    print_table(title, ["Device", "Samples", "Error °", "cm", "px", "Always the centre °"], rows)
+
+
+def _print_made(run: "Run", study: Path, participant: str, device: str) -> None:
+    out.print(f"Saved the run {run.name}; see {run.folder / 'report.html'}")
+    whose = ["--participant", participant] if len(run.people) > 1 else []
+    if run.info.devices[device] is None:
+        next_step("predict", study, run.name, "patches.npz", *whose, "--out", "gaze.csv")
+    else:
+        next_step("track", study, run.name, *whose, "--device", device)
+
+
+def _limits(text: str | None) -> dict[str, int]:
+    pairs = [[part.strip() for part in item.partition("=")] for item in listed(text)]
+    if not all(device and count.isdecimal() for device, _, count in pairs):
+        raise typer.BadParameter("write it as phone=1,tv=20", param_hint="--limit")
+    return {device: int(count) for device, _, count in pairs}

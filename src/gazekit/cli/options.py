@@ -1,0 +1,28 @@
+"""Options that several commands share."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_STUDY = Path("study")
+
+StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
+ParticipantOption = Annotated[str | None, typer.Option("--participant", help="May be left out where there is one.")]
+DeviceOption = Annotated[str | None, typer.Option("--device", help="May be left out where there is one.")]
+ModelsOption = Annotated[
+    Path | None,
+    typer.Option("--models", metavar="DIR", help="A folder with the face models, instead of the user's cache."),
+]
+JobsOption = Annotated[int | None, typer.Option("--jobs", min=1, help="Processes. Default: one for each core.")]
+ClusterOption = Annotated[
+    str | None,
+    typer.Option("--cluster", metavar="ADDRESS", help="A Dask scheduler whose workers see the study's folder."),
+]
+
+
+def use_models(folder: Path | None) -> None:
+    """Hands `--models` on through the environment, which worker processes inherit."""
+    if folder is not None:
+        os.environ["GAZEKIT_MODELS"] = str(folder.absolute())

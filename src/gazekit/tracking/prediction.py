@@ -1,0 +1,105 @@
+"""`predict`: a run's gaze for each image, frame or patch of a file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from gazekit.errors import GazekitError
+from gazekit.progress import Progress, silent
+from gazekit.recording.importers.arrays import Patches
+from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.predictor import Predictor
+from gazekit.tracking.sources import Frames, open_source
+from gazekit.training.inputs import Inputs
+from gazekit.training.run import Run
+from gazekit.training.shelf import chunks
+
+
+def predict(
+    run: Run,
+    source: str | Path,
+    *,
+    participant: str | None = None,
+    device: str | None = None,
+    fixed_effects: bool = False,
+    overlay: Path | None = None,
+    heat_map: Path | None = None,
+    progress: Progress = silent,
+) -> Iterator[Gaze]:
+    """One for each image, frame or row, unsmoothed. The `overlay` video and the `heat_map` are there after the last."""
+    opened = open_source(Path(source))
+    if (overlay or heat_map) and (isinstance(opened, Patches) or not opened.timed):
+        raise GazekitError(f"An overlay or a heat map takes a video, and {source} is none.")
+    if isinstance(opened, Patches):
+        return _of_patches(run, opened, participant, device, fixed_effects)
+    session = opened.session
+    predictor = Predictor(
+        run,
+        participant=participant or (session.participant if session else None),
+        device=device or (session.device_name if session else None),
+        described=session.device if session else None,
+        fixed_effects=fixed_effects,
+    )
+    return _of_frames(predictor, opened, overlay, heat_map, progress)
+
+
+def _of_frames(
+    predictor: Predictor, frames: Frames, overlay: Path | None, heat_map: Path | None, progress: Progress
+) -> Iterator[Gaze]:
+    with ExitStack() as outputs:
+        if overlay:
+            from gazekit.tracking.overlay import overlay_video
+
+            draw = outputs.enter_context(overlay_video(overlay, predictor))
+        gazes, fitted = [], False
+        for done, (name, time_ns, image) in enumerate(
+            zip(frames.names, frames.times_ns, frames.images, strict=True), 1
+        ):
+            gaze = Gaze(name, time_ns, status="unreadable")
+            if image is not None:
+                try:
+                    predictor.lens_for((image.shape[1], image.shape[0]))
+                except GazekitError:
+                    if frames.timed or (done == len(frames.names) and not fitted):
+                        raise
+                    gaze = gaze._replace(status="frame_shape")  # one stray picture must not stop a folder
+                else:
+                    gaze, fitted = predictor.predict(image, time_ns, name), True
+                    if overlay:
+                        draw(image, gaze)
+            if heat_map:
+                gazes.append(gaze)
+            progress("Predicting", done, len(frames.names))
+            yield gaze
+    if heat_map:
+        from gazekit.tracking.heat_map import write_heat_map
+
+        write_heat_map(heat_map, gazes, predictor.screen)
+
+
+def _of_patches(
+    run: Run, patches: Patches, participant: str | None, device: str | None, fixed_effects: bool
+) -> Iterator[Gaze]:
+    """Where no participant is named, each row is its own participant's, if the file says whose it is."""
+    count = len(patches.images)
+    only_one = run.info.settings.is_personal and len(run.people) == 1
+    names: Sequence[str | None] = [participant]
+    if patches.participants and not (participant or only_one):
+        names = patches.participants
+    owners = np.broadcast_to(np.array(names, object), count)
+    with_patches = [name for name, described in run.info.devices.items() if described is None]
+    device = device or (with_patches[0] if len(with_patches) == 1 else None)
+    gaze_rad = np.empty((count, 2))
+    for name in dict.fromkeys(names):
+        who = run.who(name, device)
+        estimator = run.estimator(who)
+        spec = estimator.features.spec.inputs
+        if spec.kind == "face":
+            raise GazekitError(f"{run.name} takes camera frames, not patches. Train a run on patches like these.")
+        for rows in chunks(np.flatnonzero(owners == name)):
+            views = [spec.views([image]) for image in patches.images[rows]]
+            inputs = Inputs.of(views, patches.head_pitch_yaw_rad[rows], [spec.halves(None)] * len(rows))
+            gaze_rad[rows] = estimator.predict(inputs, who, fixed_effects)
+    return (Gaze(row, None, pitch_rad=p, yaw_rad=y, confidence=np.nan) for row, (p, y) in enumerate(gaze_rad.tolist()))

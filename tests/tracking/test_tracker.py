@@ -1,0 +1,142 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gazekit as gk
+from gazekit.api.track import tracker_for_server
+from gazekit.collector.hardware import changed
+from gazekit.collector.simulated import SimulatedParticipant
+from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.learning import Learner
+from gazekit.tracking.smoothing import OneEuro
+from gazekit.video.camera import now_ns
+
+READER = """
+import json, subprocess, sys, pylsl
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+with subprocess.Popen(sys.argv[1:]) as tracker:
+    inlet = pylsl.StreamInlet(pylsl.resolve_byprop("type", "Gaze", timeout=90)[0])
+    labels, samples = inlet.info(30).get_channel_labels(), []
+    while (sample := inlet.pull_sample(timeout=1))[0] or tracker.poll() is None:
+        samples += [[sample[1], *sample[0]]] if sample[0] else []
+print(json.dumps([labels, samples]))
+"""
+
+
+@pytest.fixture(scope="module")
+def run(simulated):
+    return gk.load_run(simulated, "small")
+
+
+def test_smoothing_steadies_a_fixation_and_follows_a_saccade():
+    rng, smooth = np.random.default_rng(0), OneEuro()
+    yaws_rad = np.radians(np.repeat([0, 15], 60) + rng.normal(0, 0.5, 120))
+    gazes = [smooth(Gaze(n, n * 33_333_333, np.degrees(yaw), 0, 0, yaw)) for n, yaw in enumerate(yaws_rad)]
+    found_deg = np.array([gaze.x_px for gaze in gazes])
+    assert found_deg[10:60].std() < 0.25
+    assert found_deg[63:] == pytest.approx(15, abs=1)
+    assert smooth(Gaze(120, 10**10, -9.0, 0, 0, 0)).x_px == -9
+
+
+def test_a_slow_reader_of_a_camera_gets_the_newest_frame(run, looking):
+    with gk.Tracker(run, camera=looking.path, loop=True) as tracker:
+        first = next(tracker)
+        time.sleep(0.5)
+        asked_ns, second = now_ns(), next(tracker)
+    assert second.frame > first.frame + 5
+    assert second.time_ns - first.time_ns > (asked_ns - first.time_ns) / 2
+
+
+@pytest.mark.parametrize("way", ["target", "click"])
+def test_a_drift_is_learned_away(simulated, run, way):
+    predictor, person = gk.Predictor(run), SimulatedParticipant("p01", simulated.device("laptop"))
+    drift = np.eye(1, predictor.readout.fixed.shape[1]) * np.radians([[3], [-3]])
+    predictor.readout = replace(predictor.readout, fixed=predictor.readout.fixed + drift)
+    learner, points_px = Learner(predictor), np.random.default_rng(0).uniform(100, 1000, (12, 2))
+
+    def miss_px(point_px, second):
+        found_px = predictor.predict(person.frame(point_px)).point_px
+        learner.remember(second * 10**9)
+        return np.hypot(*(found_px - point_px))
+
+    before = np.mean([miss_px(point_px, 0) for point_px in points_px[:4]])
+    for second, point_px in enumerate(points_px[4:], 1):
+        miss_px(point_px, second)
+        time_ns = second * 10**9
+        assert (
+            learner.target(point_px, time_ns, time_ns)
+            if way == "target"
+            else learner.click(point_px, time_ns + 3 * 10**8)
+        )
+    assert not learner.click(points_px[-1] + [1500, 0], time_ns + 3 * 10**8)
+    assert not learner.click(points_px[-1], 99 * 10**9)
+    assert np.mean([miss_px(point_px, 99) for point_px in points_px[:4]]) < before / 2
+
+
+def test_recentring_again_forgets_the_earlier_drift(simulated, run):
+    predictor, frame = gk.Predictor(run), SimulatedParticipant("p01", simulated.device("laptop")).frame((900, 500))
+    learner = Learner(predictor)
+    for time_ns, point_px in ((10**9, (900, 500)), (60 * 10**9, (1200, 500))):
+        predictor.predict(frame)
+        learner.remember(time_ns)
+        learner.target(point_px, time_ns, time_ns)
+    assert predictor.predict(frame).point_px == pytest.approx((1200, 500), abs=60)  # both rounds would give 1050
+
+
+def test_a_camera_of_another_shape_is_refused_although_the_lens_is_guessed(own_study, looking):
+    wide = changed(own_study.device("laptop"), camera={"fov_deg": None, "width_px": 1280, "height_px": 720})
+    own_study.describe_device("laptop", wide)
+    with (
+        gk.Tracker(gk.load_run(own_study), camera=looking.path) as tracker,
+        pytest.raises(gk.GazekitError, match="640×480"),
+    ):
+        next(tracker)
+
+
+def test_an_lsl_inlet_receives_every_sample_with_its_capture_time(simulated, looking, tmp_path, unshare):
+    alone = [*unshare, "--net"]  # LSL announces itself to whatever network it can reach
+    (tmp_path / "lsl.cfg").write_text("[multicast]\nResolveScope = machine\n[ports]\nIPv6 = disable\n")
+    track = [sys.executable, "-m", "gazekit", "track", "small", "--lsl", "--camera", looking.path]
+    command = [*alone, sys.executable, "-c", READER, *track, "--out", tmp_path / "gaze.csv", "--study", simulated.root]
+    result = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"LSLAPICFG": str(tmp_path / "lsl.cfg")}, timeout=180
+    )
+    assert result.returncode == 0, result.stderr
+    (labels, samples), written = json.loads(result.stdout), pd.read_csv(tmp_path / "gaze.csv")
+    samples = np.array(samples)
+    np.testing.assert_allclose(samples[:, 1:], written[labels], atol=0.01)
+    assert samples[:, 0] - samples[0, 0] == pytest.approx(written["time_ns"] / 1e9, abs=1e-5)
+
+
+def test_a_camera_that_disappears_leaves_a_valid_file(simulated, looking, tmp_path, desktop, wait_for):
+    clip, out = shutil.copyfile(looking.path, tmp_path / "clip.mp4"), tmp_path / "gaze.csv"
+    arguments = ["track", "small", "--camera", clip, "--learn", "--out", out, "--study", simulated.root]
+    with subprocess.Popen([sys.executable, "-m", "gazekit", *arguments], stderr=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: out.exists() and out.read_text().count("\n") > 5)
+        clip.unlink()
+        assert "The camera is gone" in process.communicate(timeout=60)[1]
+    assert process.returncode == 1
+    assert pd.read_csv(out)["status"].isin(["ok", "no_face"]).all()
+
+
+def test_live_gaze_never_replaces_a_file_unasked(simulated, gazekit, looking, tmp_path):
+    (out := tmp_path / "gaze.csv").write_text("older")
+    arguments = ["track", "small", "--out", out, "--study", simulated.root]
+    assert "--overwrite" in gazekit(*arguments, "--camera", looking.path, "--learn", code=1).stderr
+    assert "Camera 57 can't be opened" in gazekit(*arguments, "--camera", 57, "--overwrite", code=1).stderr
+    assert out.read_text() == "older"
+
+
+def test_the_server_gets_a_tracker_for_those_who_have_a_run(own_study):
+    device, open_tracker = own_study.device("laptop"), tracker_for_server(own_study)
+    assert open_tracker("p02", "laptop", device) is None
+    find = open_tracker("p01", "laptop", device)
+    assert find(SimulatedParticipant("p01", device).frame((500, 500)), 0) == pytest.approx((500, 500), abs=170)
