@@ -1,5 +1,6 @@
 """Settings files: checked on load, marked with their format, and written whole or not at all."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -112,3 +113,8 @@ def write_whole(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

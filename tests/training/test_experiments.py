@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import gazekit as gk
-from gazekit.cli.experiments import Name
+from gazekit.choices import ExperimentName
 from gazekit.dataset.reader import Dataset
 from gazekit.training.catalogue import catalogue
 from gazekit.training.experiments import runner, statistics
@@ -54,7 +54,7 @@ def study(request, name):
 
 
 def test_the_command_line_offers_every_experiment():
-    assert list(get_args(Name)) == list(DESIGNS) == list(SMALL)
+    assert list(get_args(ExperimentName)) == list(DESIGNS) == list(SMALL)
 
 
 @pytest.mark.parametrize("name", SMALL)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import cv2
 
+from gazekit.choices import Kind
 from gazekit.collector.chessboard import board_pictures, fit_lens
 from gazekit.collector.hardware import changed, describe_monitor, kind_in_name
 from gazekit.collector.screens import Monitor, find_monitor
 from gazekit.errors import GazekitError
 from gazekit.progress import Progress, silent
 from gazekit.protocols.scene import HANDHELD
-from gazekit.recording.device import Device, Kind
+from gazekit.recording.device import Device
 from gazekit.recording.device_file import read_calibration
 from gazekit.recording.study import Study
 

@@ -4,8 +4,8 @@ import logging
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
+from gazekit.choices import Kind, Toolkit
 from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.feed import Feed
 from gazekit.collector.hardware import changed, describe_monitor, kind_in_name, require_same_hardware
@@ -17,7 +17,6 @@ from gazekit.errors import GazekitError
 from gazekit.protocols.plan import BACKGROUND, Plan, load_plan
 from gazekit.protocols.runner import START, Position
 from gazekit.protocols.scene import Stage
-from gazekit.recording.device import Kind
 from gazekit.recording.live import LiveSession, Recorded
 from gazekit.recording.live_setup import Consent, Setup
 from gazekit.recording.live_writer import SessionWriter
@@ -31,7 +30,7 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Options:
     protocol: Plan | str | Path = "explicit"
-    ui: Literal["pygame", "kivy"] = "pygame"
+    ui: Toolkit = "pygame"
     camera: int | str | Path = 0
     monitor: int | None = None
     kind: Kind | None = None
@@ -120,7 +119,7 @@ def _take_seat(
     return Seat(study, participant, checked_name("device", device_name), device)
 
 
-def _open_window(ui: str, stage: Stage, monitor: Monitor) -> Window:
+def _open_window(ui: Toolkit, stage: Stage, monitor: Monitor) -> Window:
     """Each toolkit brings its own SDL, so a process imports only one."""
     if ui == "kivy":
         from gazekit.collector.kivy_window import KivyWindow

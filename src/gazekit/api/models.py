@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gazekit.dataset.settings import Align, BuildSettings
-from gazekit.face.landmarks import LandmarkerName
+from gazekit.choices import Align, BackboneName, LandmarkerName, ModelName
+from gazekit.dataset.settings import BuildSettings
 from gazekit.progress import Progress, silent
 from gazekit.recording.study import Study
 from gazekit.storage import validated
 from gazekit.training.run import Run
-from gazekit.training.settings import BackboneName, ModelName, ModelSettings, TrainSettings
+from gazekit.training.settings import ModelSettings, TrainSettings
 
 if TYPE_CHECKING:
     from gazekit.dataset.build import BuildSummary

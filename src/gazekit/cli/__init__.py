@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from gazekit.cli import beginning, collecting, datasets, experiments, live, models, upkeep
+from gazekit.cli import beginning, collecting, datasets, devices, experiments, live, models, upkeep
 from gazekit.cli.console import fail, show_notices
 from gazekit.errors import GazekitError
 from gazekit.version import __version__
@@ -17,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (beginning, collecting, datasets, models, live, experiments, upkeep):
+for group in (beginning, collecting, devices, datasets, models, live, experiments, upkeep):
     app.add_typer(group.app)
 
 

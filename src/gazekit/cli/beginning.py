@@ -6,10 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazekit.cli import questions
-from gazekit.cli.collecting import CameraOption, ConsentOption, DiagonalOption, KindOption, MonitorOption, NewOption
 from gazekit.cli.console import interactive, next_step, out, progress_bars
 from gazekit.cli.models import print_errors
-from gazekit.cli.options import DEFAULT_STUDY, DeviceOption, ModelsOption, ParticipantOption, StudyOption, use_models
+from gazekit.cli.options import (
+    DEFAULT_STUDY,
+    CameraOption,
+    ConsentOption,
+    DeviceOption,
+    DiagonalOption,
+    KindOption,
+    ModelsOption,
+    MonitorOption,
+    NewOption,
+    ParticipantOption,
+    StudyOption,
+    use_models,
+)
 from gazekit.errors import GazekitError
 
 if TYPE_CHECKING:
@@ -69,7 +81,7 @@ def start(
         if more:
             agreed = questions.ask_consent(opened, participant, consent)
             diagonal = diagonal or _ask_diagonal(opened, device, monitor)
-            options = collect.Options(api.PLAN, "pygame", camera, monitor, kind.value if kind else None, diagonal)
+            options = collect.Options(api.PLAN, "pygame", camera, monitor, kind, diagonal)
             recorded = collect.collect(opened, participant, device, agreed, options)
             if (count := api.circles_recorded(opened, participant, device)) < api.ENOUGH_CIRCLES and run is None:
                 raise GazekitError(f"{count} circles are recorded, and it takes {api.ENOUGH_CIRCLES}. Run this again.")

@@ -1,43 +1,35 @@
 """Commands that record participants."""
 
 import io
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gazekit.choices import Toolkit
 from gazekit.cli import questions
 from gazekit.cli.console import next_step, out
-from gazekit.cli.options import DEFAULT_STUDY, DeviceOption, ModelsOption, ParticipantOption, StudyOption, use_models
+from gazekit.cli.options import (
+    DEFAULT_STUDY,
+    CameraOption,
+    ConsentOption,
+    DeviceOption,
+    DiagonalOption,
+    KindOption,
+    ModelsOption,
+    MonitorOption,
+    NewOption,
+    ParticipantOption,
+    StudyOption,
+    use_models,
+)
+from gazekit.wording import counted
 
 if TYPE_CHECKING:
     from gazekit.recording.live import Recorded
 
 app = typer.Typer()
 
-
-class Ui(StrEnum):
-    pygame = "pygame"
-    kivy = "kivy"
-
-
-class Kind(StrEnum):
-    phone = "phone"
-    tablet = "tablet"
-    laptop = "laptop"
-    desktop = "desktop"
-    tv = "tv"
-
-
-CameraOption = Annotated[str, typer.Option("--camera", metavar="INDEX|VIDEO", help="A video loops at its own pace.")]
-MonitorOption = Annotated[int | None, typer.Option("--monitor", help="From 1, as gazekit check lists them.")]
-KindOption = Annotated[Kind | None, typer.Option("--kind", help="Default: from the device's name or size.")]
-DiagonalOption = Annotated[
-    float | None, typer.Option("--diagonal", metavar="INCHES", min=2, max=400, help="The screen's size.")
-]
-NewOption = Annotated[bool, typer.Option("--new", help="A name that resembles a known one is meant as written.")]
-ConsentOption = Annotated[bool, typer.Option("--consent", help="States that the participant has agreed.")]
 FaceCheckOption = Annotated[bool, typer.Option(help="Pause while no face is found or the picture is frozen.")]
 _PROTOCOLS = "explicit, one-point, validation, implicit, paper"
 
@@ -49,7 +41,7 @@ def collect(
     protocol: Annotated[
         str, typer.Option(metavar="NAME|FILE", help=f"{_PROTOCOLS}, background, or a TOML file.")
     ] = "explicit",
-    ui: Annotated[Ui, typer.Option(help="kivy suits touch screens.")] = Ui.pygame,
+    ui: Annotated[Toolkit, typer.Option(help="kivy suits touch screens.")] = "pygame",
     camera: CameraOption = "0",
     consent: ConsentOption = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on where the last session stopped.")] = False,
@@ -74,7 +66,7 @@ def collect(
         questions.device_name(opened, device, new),
     )
     agreed = questions.ask_consent(opened, participant, consent, background)
-    options = api.Options(plan, ui.value, camera, monitor, kind.value if kind else None, diagonal, face_check, resume)
+    options = api.Options(plan, ui, camera, monitor, kind, diagonal, face_check, resume)
     recorded = api.collect(opened, participant, device, agreed, options)
     if recorded is None:
         out.print("Nothing was recorded.")
@@ -145,7 +137,7 @@ def _print_pairing(urls: list[str], lan: bool, self_signed: bool) -> None:
 
 
 def print_recorded(recorded: "Recorded") -> None:
-    out.print(f"Recorded {recorded.samples} sample{'s' * (recorded.samples != 1)} in {recorded.folder}")
+    out.print(f"Recorded {counted(recorded.samples, 'sample')} in {recorded.folder}")
     share = recorded.dropped_frames / max(1, recorded.frames + recorded.dropped_frames)
     out.print(f"Frames: {recorded.frames:,} stored, {recorded.dropped_frames:,} dropped ({share:.1%}).")
     if recorded.rejected:

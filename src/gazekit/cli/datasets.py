@@ -2,12 +2,14 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gazekit.choices import Align, ImportFormat, LandmarkerName
 from gazekit.cli.console import next_step, out, print_table, progress_bars
 from gazekit.cli.options import DEFAULT_STUDY, ClusterOption, JobsOption, ModelsOption, StudyOption, use_models
+from gazekit.wording import counted
 
 if TYPE_CHECKING:
     from gazekit.dataset.reader import Dataset
@@ -18,10 +20,7 @@ app = typer.Typer()
 @app.command("import")
 def import_(
     path: Annotated[Path, typer.Argument(help="A session, a tree of them, another study, an .npz or a data set.")],
-    format: Annotated[
-        Literal["folder", "arrays", "mpiigaze", "mpiifacegaze", "utmultiview"],
-        typer.Option(help="docs/importing.md describes each."),
-    ] = "folder",
+    format: Annotated[ImportFormat, typer.Option(help="docs/importing.md describes each.")] = "folder",
     participant: Annotated[
         str | None, typer.Option(help="Names the only one in PATH, or picks one of several.")
     ] = None,
@@ -39,9 +38,11 @@ def import_(
     if summary.added:
         counts = Counter(folder.parts[-3:-1] for folder in summary.added)
         rows = ([*names, str(count)] for names, count in counts.items())
-        print_table(f"Imported {_count(len(summary.added), 'session')}", ["Participant", "Device", "Sessions"], rows, 2)
+        print_table(
+            f"Imported {counted(len(summary.added), 'session')}", ["Participant", "Device", "Sessions"], rows, 2
+        )
     if summary.already_there:
-        skipped = f"{_count(summary.already_there, 'session')} that the study has already."
+        skipped = f"{counted(summary.already_there, 'session')} that the study has already."
         out.print(f"Skipped {skipped}" if summary.added else f"Nothing new: skipped {skipped}")
     next_step("build-dataset", study)
 
@@ -49,10 +50,10 @@ def import_(
 @app.command("build-dataset")
 def build_dataset(
     align: Annotated[
-        Literal["window", "same-frame"],
+        Align,
         typer.Option(help="window: find when the eyes were on each event. same-frame: take the event's own frame."),
     ] = "window",
-    landmarks: Annotated[Literal["mediapipe", "dlib"], typer.Option(help="dlib is an extra.")] = "mediapipe",
+    landmarks: Annotated[LandmarkerName, typer.Option(help="dlib is an extra.")] = "mediapipe",
     face_size: Annotated[
         int, typer.Option(min=32, max=1024, help="The face image's side in px. The paper's is 448.")
     ] = 224,
@@ -65,26 +66,27 @@ def build_dataset(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Turn the recordings into normalized faces with gaze labels, as Parquet. Only what is new is built."""
-    from gazekit.dataset import build
+    from gazekit.api import models as api
     from gazekit.dataset.manifest import REPORT_FILE
     from gazekit.recording.study import Study
-    from gazekit.storage import validated
 
     use_models(models)
-    options = {
-        "align": align,
-        "landmarks": landmarks,
-        "normalization": {"face_px": face_size},
-        "max_gap_ms": max_gap_ms,
-    }
-    settings = validated(build.BuildSettings, options, "build-dataset")
     with progress_bars() as progress:
-        summary = build.build_dataset(Study(study), settings, jobs=jobs, cluster=cluster, progress=progress)
+        summary = api.build_dataset(
+            Study(study),
+            align=align,
+            landmarks=landmarks,
+            face_size=face_size,
+            max_gap_ms=max_gap_ms,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+        )
     dataset = summary.dataset
     _print_counts(dataset)
-    built = f"Built {_count(summary.built, 'session')} of {len(dataset.sessions)}" if summary.built else "Nothing new"
+    built = f"Built {counted(summary.built, 'session')} of {len(dataset.sessions)}" if summary.built else "Nothing new"
     out.print(
-        f"{built}. {_count(dataset.samples, 'sample')} in {study / 'dataset'}; see {study / 'dataset' / REPORT_FILE}"
+        f"{built}. {counted(dataset.samples, 'sample')} in {study / 'dataset'}; see {study / 'dataset' / REPORT_FILE}"
     )
     next_step("train", study)
 
@@ -99,7 +101,3 @@ def _print_counts(dataset: "Dataset") -> None:
         dropped.setdefault(session.device_name, Counter()).update(session.dropped)
     rows = ([device, tally(reasons), f"{samples[device]:,}"] for device, reasons in dropped.items())
     print_table("Dataset", ["Device", "Dropped events", "Samples"], rows, text_columns=2)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,9 +1,10 @@
 """The command that runs the papers' experiments."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, get_args
 
 import typer
 
+from gazekit.choices import ExperimentName, Source
 from gazekit.cli.console import out, print_table, progress_bars
 from gazekit.cli.model_options import (
     BackboneOption,
@@ -20,28 +21,13 @@ from gazekit.cli.options import DEFAULT_STUDY, ClusterOption, JobsOption, StudyO
 
 app = typer.Typer()
 
-Name = Literal[
-    "leave-one-device-out",
-    "add-device",
-    "contribution",
-    "leave-one-person-out",
-    "k-fold",
-    "within-person",
-    "cross-dataset",
-    "mixed-dataset",
-    "personalisation",
-    "convergence",
-]
-
 
 @app.command()
 def experiment(
-    name: Annotated[Name, typer.Argument(metavar="NAME", help=", ".join(get_args(Name)))],
+    name: Annotated[ExperimentName, typer.Argument(metavar="NAME", help=", ".join(get_args(ExperimentName)))],
     devices: DevicesOption = None,
     participant: ParticipantsOption = None,
-    source: Annotated[
-        Literal["explicit", "implicit"], typer.Option(help="What the first three experiments learn from.")
-    ] = "explicit",
+    source: Annotated[Source, typer.Option(help="What the first three experiments learn from.")] = "explicit",
     samples: Annotated[
         str | None, typer.Option(metavar="1,20", help="From the target device or person. Default: the paper's.")
     ] = None,
@@ -88,6 +74,5 @@ def experiment(
         for row in summary.itertuples(index=False)
     )
     print_table(name, heads(summary), rows, label_columns(summary))
-    out.print(
-        f"The plots, tests and methods paragraph are in {outcome.folder / 'report.html'}, with CSV tables beside it."
-    )
+    out.print(f"Wrote the tables as CSV into {outcome.folder}")
+    out.print(f"Next: open {outcome.folder / 'report.html'} for the plots, the tests and a methods paragraph.")

@@ -10,10 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gazekit.cli.collecting import MonitorOption
 from gazekit.cli.console import err, progress_bars
 from gazekit.cli.model_options import FixedEffectsOption, RunArgument
-from gazekit.cli.options import DEFAULT_STUDY, DeviceOption, ModelsOption, ParticipantOption, StudyOption, use_models
+from gazekit.cli.options import (
+    DEFAULT_STUDY,
+    DeviceOption,
+    ModelsOption,
+    MonitorOption,
+    ParticipantOption,
+    StudyOption,
+    use_models,
+)
 from gazekit.errors import GazekitError
 
 if TYPE_CHECKING:
@@ -49,9 +56,10 @@ def predict(
     use_models(models)
     outputs = {"--out": out, "--overlay": overlay, "--heat-map": heat_map}
     _check_outputs(outputs, source, study)
+    opened = load_run(Study(study), run)
     with progress_bars() as progress, ExitStack() as stack:
         gazes = prediction.predict(
-            load_run(Study(study), run),
+            opened,
             source,
             participant=participant,
             device=device,
@@ -68,6 +76,7 @@ def predict(
         if set(statuses) == {"no_face"}:
             err.print(f"No face was found in {source}. It needs a whole, upright face in fair light.", style="yellow")
     _print_summary(statuses, [path for path in outputs.values() if path])
+    err.print(f"Next: to see how far to trust these points, open {opened.folder / 'report.html'}")
 
 
 @app.command()
@@ -127,6 +136,7 @@ def track(
                 sink(gaze)
             statuses[gaze.status] += 1
     _print_summary(statuses, [file] if file else [])
+    err.print("Next: if the gaze was off, add --recenter. Another sitting with gazekit collect helps most.")
 
 
 def _check_outputs(outputs: dict[str, Path | None], source: Path, study: Path) -> None:

@@ -1,8 +1,10 @@
 """Options that the commands about models share."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+
+from gazekit.choices import BackboneName, RecipeName
 
 RunArgument = Annotated[
     str | None, typer.Argument(help="A run's name or path. Default: the newest.", show_default=False)
@@ -10,11 +12,11 @@ RunArgument = Annotated[
 DevicesOption = Annotated[str | None, typer.Option("--devices", metavar="a,b", help="Default: all.")]
 ParticipantsOption = Annotated[str | None, typer.Option("--participant", metavar="p,q", help="Default: all.")]
 BackboneOption = Annotated[
-    Literal["compact", "alexnet", "resnet18", "googlenet"] | None,
+    BackboneName | None,
     typer.Option("--backbone", help="Default: compact, or alexnet with the paper's recipe."),
 ]
 RecipeOption = Annotated[
-    Literal["default", "paper"],
+    RecipeName,
     typer.Option(
         "--recipe", help="paper: the multi-device paper's optimizer and epochs, on 448 px same-frame samples."
     ),

@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gazekit.choices import CovarianceForm, GuessForm, Holdout, ModelName, Sources
 from gazekit.cli.console import next_step, out, print_table, progress_bars
 from gazekit.cli.model_options import (
     BackboneOption,
@@ -32,6 +33,7 @@ from gazekit.cli.options import (
     StudyOption,
     use_models,
 )
+from gazekit.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,26 +48,22 @@ def train(
     devices: DevicesOption = None,
     participant: ParticipantsOption = None,
     model: Annotated[
-        Literal["multi-device", "single-device", "pooled", "menet", "plain", "linear", "linear-mixed", "svr"],
+        ModelName,
         typer.Option(help="The first three give each participant a fit; the others fit all at once."),
     ] = "multi-device",
     backbone: BackboneOption = None,
-    source: Annotated[
-        Literal["explicit", "implicit", "all"], typer.Option(help="Which samples to learn from.")
-    ] = "all",
+    source: Annotated[Sources, typer.Option(help="Which samples to learn from.")] = "all",
     limit: Annotated[
         str | None, typer.Option(metavar="phone=1,tv=20", help="Only each participant's earliest samples there.")
     ] = None,
-    holdout: Annotated[Literal["auto", "none"], typer.Option(help="none: fit once, and report no error.")] = "auto",
+    holdout: Annotated[Holdout, typer.Option(help="none: fit once, and report no error.")] = "auto",
     init: Annotated[str | None, typer.Option(metavar="RUN", help="Start the network from this run's.")] = None,
     weights: WeightsOption = None,
     recipe: RecipeOption = "default",
     epochs: EpochsOption = None,
     group: GroupOption = "participant",
-    covariance: Annotated[
-        Literal["intercept", "diagonal", "low-rank", "full"], typer.Option(help="The form of the random effects' Σu.")
-    ] = "low-rank",
-    unseen: Annotated[Literal["linear", "nonlinear"], typer.Option(help="The form of MeNet's h().")] = "linear",
+    covariance: Annotated[CovarianceForm, typer.Option(help="The form of the random effects' Σu.")] = "low-rank",
+    unseen: Annotated[GuessForm, typer.Option(help="The form of MeNet's h().")] = "linear",
     seed: SeedOption = 0,
     name: NameOption = None,
     overwrite: OverwriteOption = False,
@@ -133,6 +131,7 @@ def evaluate(
         typer.echo(json.dumps(scores.as_json(found)))
     else:
         print_errors(f"Error of {opened.name} on samples that it had not seen", found)
+        _suggest_use(opened, study, *found[["participant", "device"]].iloc[0])
 
 
 @app.command()
@@ -151,8 +150,8 @@ def adapt(
     from gazekit.training.run import Run
 
     adapted = adapting.adapt(Run.open(Study(study), run), participant, device, samples, name, overwrite)
-    who, count = adapted.who, adapted.samples
-    out.print(f"Adapted to {who.participant} on {who.device} from {count:,} sample{'s' * (count != 1)}.")
+    who = adapted.who
+    out.print(f"Adapted to {who.participant} on {who.device} from {counted(adapted.samples, 'sample')}.")
     _print_made(adapted.run, study, who.participant, who.device)
 
 
@@ -172,8 +171,12 @@ def print_errors(title: str, scores: "pd.DataFrame") -> None:
 
 def _print_made(run: "Run", study: Path, participant: str, device: str) -> None:
     out.print(f"Saved the run {run.name}; see {run.folder / 'report.html'}")
+    _suggest_use(run, study, participant, device)
+
+
+def _suggest_use(run: "Run", study: Path, participant: str, device: str) -> None:
     whose = ["--participant", participant] if len(run.people) > 1 else []
-    if run.info.devices[device] is None:
+    if not run.info.devices.get(device) and not run.study.device_file(device).exists():
         next_step("predict", study, run.name, "patches.npz", *whose, "--out", "gaze.csv")
     else:
         next_step("track", study, run.name, *whose, "--device", device)

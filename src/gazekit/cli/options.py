@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from gazekit.choices import Kind
+
 DEFAULT_STUDY = Path("study")
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
@@ -20,6 +22,14 @@ ClusterOption = Annotated[
     str | None,
     typer.Option("--cluster", metavar="ADDRESS", help="A Dask scheduler whose workers see the study's folder."),
 ]
+CameraOption = Annotated[str, typer.Option("--camera", metavar="INDEX|VIDEO", help="A video loops at its own pace.")]
+MonitorOption = Annotated[int | None, typer.Option("--monitor", help="From 1, as gazekit check lists them.")]
+KindOption = Annotated[Kind | None, typer.Option("--kind", help="Default: from the device's name or size.")]
+DiagonalOption = Annotated[
+    float | None, typer.Option("--diagonal", metavar="INCHES", min=2, max=400, help="The screen's size.")
+]
+NewOption = Annotated[bool, typer.Option("--new", help="A name that resembles a known one is meant as written.")]
+ConsentOption = Annotated[bool, typer.Option("--consent", help="States that the participant has agreed.")]
 
 
 def use_models(folder: Path | None) -> None:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from gazekit.choices import Kind
 from gazekit.face.head_pose import fit_head_pose
 from gazekit.face.landmarks import Face, open_landmarker
 from gazekit.protocols.cards import Advice
 from gazekit.protocols.runner import READY
-from gazekit.recording.device import Device, Kind
+from gazekit.recording.device import Device
 from gazekit.video.camera import Frame
 
 LOOK_PERIOD_NS = 250_000_000

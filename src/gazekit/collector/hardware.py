@@ -6,9 +6,10 @@ from typing import get_args
 import cv2
 import numpy as np
 
+from gazekit.choices import Kind
 from gazekit.collector.screens import Monitor
 from gazekit.errors import GazekitError
-from gazekit.recording.device import Device, Kind
+from gazekit.recording.device import Device
 from gazekit.storage import validated
 
 _PIXEL_TOLERANCE = 0.01

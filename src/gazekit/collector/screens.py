@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import screeninfo
 
+from gazekit.choices import Kind
 from gazekit.errors import GazekitError
-from gazekit.recording.device import MM_PER_INCH, Device, Kind
+from gazekit.recording.device import MM_PER_INCH, Device
 
 _PLAUSIBLE_DIAGONAL_IN = (9, 100)
-_PLACEHOLDER_DPI = 96
+_PLACEHOLDER_DPIS = (72, 96)
+"""What macOS and X11 assume of a screen that doesn't tell its size."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def plausible_size_mm(
     if (width_px > height_px) != (width_mm > height_mm):  # a pivoted monitor may report its size unturned
         width_mm, height_mm = height_mm, width_mm
     square_pixels = math.isclose(width_px / width_mm, height_px / height_mm, rel_tol=0.04)
-    made_up = abs(width_mm - width_px * MM_PER_INCH / _PLACEHOLDER_DPI) < 1
+    made_up = any(abs(width_mm - width_px * MM_PER_INCH / dpi) < 1 for dpi in _PLACEHOLDER_DPIS)
     smallest, largest = _PLAUSIBLE_DIAGONAL_IN
     sized = smallest <= math.hypot(width_mm, height_mm) / MM_PER_INCH <= largest
     return (width_mm, height_mm) if square_pixels and sized and not made_up else None

@@ -13,6 +13,7 @@ from gazekit.dataset.candidates import WINDOW_NS
 from gazekit.dataset.plan import Measured, Plan
 from gazekit.dataset.reasons import Reason
 from gazekit.geometry.arrays import Floats, Ints
+from gazekit.wording import counted
 
 CERTAIN_Z = 5.5
 """In standard deviations of a correlation by chance."""
@@ -144,7 +145,7 @@ def _find_shift(measured: Measured, views: list[tuple[Ints, Ints]]) -> Verdict |
         shift = max(SHIFTS, key=lambda shift: strength(shift, start))
         margin = SHIFT_MARGIN * np.sqrt(2 * (count - start))
         if strength(shift, start) > max(CERTAIN_Z, strength(0, start) + margin):
-            rows, side = f"{abs(shift)} row{'s' * (abs(shift) > 1)}", "below" if shift > 0 else "above"
+            rows, side = counted(abs(shift), "row"), "below" if shift > 0 else "above"
             notice = (
                 f"its labels are shifted by {rows}{' from some row on' if start else ''}: the eyes fit the label "
                 f"{rows} {side}. It is left out. Correct the file, and import it under a new name."

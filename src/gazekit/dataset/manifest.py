@@ -1,6 +1,5 @@
 """`dataset.json`: what a dataset was built from, how, and into which shards."""
 
-import hashlib
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +9,7 @@ from gazekit.dataset.keys import Keys
 from gazekit.dataset.settings import BuildSettings
 from gazekit.recording.device import Device
 from gazekit.recording.session import Content
-from gazekit.storage import Settings, Stored
+from gazekit.storage import Settings, Stored, file_sha256
 
 MANIFEST_FILE, CARD_FILE, REPORT_FILE = "dataset.json", "README.md", "report.html"
 
@@ -24,14 +23,16 @@ class Shard(Settings):
 
     @classmethod
     def of_file(cls, folder: Path, path: str, rows: int) -> Self:
-        return cls(path=path, rows=rows, sha256=_sha256(folder / path), modified_ns=(folder / path).stat().st_mtime_ns)
+        return cls(
+            path=path, rows=rows, sha256=file_sha256(folder / path), modified_ns=(folder / path).stat().st_mtime_ns
+        )
 
     def is_intact(self, folder: Path, trust_time: bool = False) -> bool:
         """With `trust_time`, a file that has not been written to since is not read."""
         file = folder / self.path
         if not file.is_file():
             return False
-        return (trust_time and file.stat().st_mtime_ns == self.modified_ns) or _sha256(file) == self.sha256
+        return (trust_time and file.stat().st_mtime_ns == self.modified_ns) or file_sha256(file) == self.sha256
 
 
 class Lag(Settings):
@@ -100,8 +101,3 @@ class BuiltSession(Stored):
 class Manifest(Stored):
     settings: BuildSettings
     sessions: list[BuiltSession]
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

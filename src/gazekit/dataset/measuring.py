@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from gazekit.choices import LandmarkerName
 from gazekit.dataset.measurements import FRAME_RECORD, FrameImages, write_chunk
 from gazekit.dataset.participant_face import ParticipantFinder
 from gazekit.dataset.quality import change_around_eyes, iris_offset, sharpness
@@ -17,7 +18,7 @@ from gazekit.dataset.reasons import Reason
 from gazekit.dataset.settings import BuildSettings
 from gazekit.errors import GazekitError
 from gazekit.face.head_pose import HeadPose, fit_head_pose
-from gazekit.face.landmarks import Face, Landmarker, LandmarkerName, open_landmarker
+from gazekit.face.landmarks import Face, Landmarker, open_landmarker
 from gazekit.face.normalization import normalize
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.recording.device import Device

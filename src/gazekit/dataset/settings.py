@@ -1,14 +1,10 @@
 """What a build may be told. Sessions built with other settings are built again."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from gazekit.face.landmarks import LandmarkerName
+from gazekit.choices import Align, LandmarkerName
 from gazekit.face.normalization import Normalization
 from gazekit.storage import Settings
-
-Align = Literal["window", "same-frame"]
 
 
 class BuildSettings(Settings):

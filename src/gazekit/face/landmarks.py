@@ -1,13 +1,12 @@
 """What a landmarker finds in a frame, whichever one it is."""
 
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from gazekit.choices import LandmarkerName
 from gazekit.geometry.arrays import Floats, Image
-
-LandmarkerName = Literal["mediapipe", "dlib"]
 
 
 @dataclass(frozen=True, eq=False)

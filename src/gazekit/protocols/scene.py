@@ -7,8 +7,9 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Literal
 
+from gazekit.choices import Source
+
 Point = tuple[float, float]
-Source = Literal["explicit", "implicit"]
 Key = Literal["left", "right", "up", "down", "enter", "backspace", "delete", "home", "end", "escape", "other"]
 
 SECOND_NS = 1_000_000_000

@@ -1,18 +1,18 @@
 """A device as `device.toml` describes it: a screen, and a camera beside it."""
 
 import math
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from gazekit.choices import Kind
 from gazekit.errors import GazekitError
 from gazekit.geometry.camera import Intrinsics, focal_from_fov
 from gazekit.geometry.screen import Screen
 from gazekit.storage import Settings
 
-Kind = Literal["phone", "tablet", "laptop", "desktop", "tv"]
 MM_PER_INCH = 25.4
 ASPECT_TOLERANCE = 0.01
 

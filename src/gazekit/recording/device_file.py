@@ -27,8 +27,12 @@ def read_device(path: Path) -> Device:
 
 
 def write_device(path: Path, device: Device) -> None:
+    write_whole(path, device_toml(device))
+
+
+def device_toml(device: Device) -> bytes:
     remark = f"# Guessed from the kind: {', '.join(device.guessed)}.\n" if device.guessed else ""
-    write_whole(path, (remark + tomli_w.dumps(device.model_dump(exclude_none=True))).encode())
+    return (remark + tomli_w.dumps(device.model_dump(exclude_none=True))).encode()
 
 
 def read_calibration(path: Path) -> dict[str, Any]:

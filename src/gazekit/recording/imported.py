@@ -11,6 +11,7 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.arrays import Floats, Image, Ints
 from gazekit.recording.imported_tables import Table, read_table
 from gazekit.recording.session import SESSION_FILE, Event, Session
+from gazekit.storage import file_sha256
 from gazekit.video.decoder import Video
 from gazekit.video.images import read_image
 
@@ -25,11 +26,8 @@ def content_sha256(files: Mapping[str, Path | bytes]) -> str:
     """One hash for a session's files, by their names within it."""
     digest = hashlib.sha256()
     for name, content in sorted(files.items()):
-        if isinstance(content, bytes):
-            digest.update(name.encode() + hashlib.sha256(content).digest())
-        else:
-            with content.open("rb") as file:
-                digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+        of_file = hashlib.sha256(content).hexdigest() if isinstance(content, bytes) else file_sha256(content)
+        digest.update(name.encode() + bytes.fromhex(of_file))
     return digest.hexdigest()
 
 

@@ -1,6 +1,5 @@
 """A session that gazekit recorded itself: a log, and a video for each stretch between pauses."""
 
-import hashlib
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from gazekit.recording.live_events import decide_events
 from gazekit.recording.live_log import ENDED_FILE, LOG_FILE, Dropped, Ended, Record, read_log
 from gazekit.recording.live_setup import SETUP_FILE, Setup
 from gazekit.recording.session import SESSION_FILE, Event, Session, SessionInfo
+from gazekit.storage import file_sha256
 from gazekit.video.decoder import Video
 
 _log = logging.getLogger(__name__)
@@ -117,8 +117,3 @@ class Recorded:
 
 def video_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("video-*.mp4"), key=lambda path: natural_key(path.name))
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

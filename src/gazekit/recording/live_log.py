@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from gazekit.choices import Source
 from gazekit.protocols.runner import START, Position
-from gazekit.protocols.scene import Point, Source, Target
+from gazekit.protocols.scene import Point, Target
 from gazekit.storage import Settings
 
 LOG_FILE = "log.jsonl"

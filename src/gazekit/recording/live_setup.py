@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Literal
 
+from gazekit.choices import Toolkit
 from gazekit.protocols.plan import Plan
 from gazekit.protocols.scene import Stage
 from gazekit.storage import Settings, Stored
 
 SETUP_FILE = "setup.json"
 
-FrontEnd = Literal["pygame", "kivy", "web", "background", "simulated"]
+FrontEnd = Literal[Toolkit, "web", "background", "simulated"]
 
 
 class Consent(Settings):

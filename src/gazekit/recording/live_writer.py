@@ -12,16 +12,16 @@ from typing import Self
 import av
 import numpy as np
 
+from gazekit.choices import Source
 from gazekit.errors import GazekitError
-from gazekit.protocols.scene import Source
 from gazekit.recording.device import Device
 from gazekit.recording.device_file import write_device
-from gazekit.recording.live import LiveSession, file_sha256, video_files
+from gazekit.recording.live import LiveSession, video_files
 from gazekit.recording.live_log import ENDED_FILE, LOG_FILE, Dropped, Ended, Issued, Record, Shown, encode_record
 from gazekit.recording.live_setup import SETUP_FILE, Setup
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study
-from gazekit.storage import staged
+from gazekit.storage import file_sha256, staged
 from gazekit.video.camera import Frame
 from gazekit.video.encoder import Encoder
 

@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from gazekit.choices import Source
 from gazekit.geometry.arrays import Image, Ints
 from gazekit.ordering import natural_key
 from gazekit.recording.device import Device
@@ -19,7 +20,6 @@ from gazekit.storage import Stored
 SESSION_FILE = "session.json"
 DEVICE_FILE = "device.toml"
 
-Source = Literal["explicit", "implicit"]
 Content = Literal["live", "stills", "video", "arrays"]
 
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from gazekit.choices import BackboneName
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.storage import Settings
 from gazekit.training.compact import CompactNetwork
 from gazekit.training.descriptors import contrast, descriptor_parts, pixels
 from gazekit.training.inputs import Inputs, InputSpec
 from gazekit.training.readout import Tensors, under
-from gazekit.training.settings import BackboneName
 
 if TYPE_CHECKING:
     from gazekit.training.network import GazeNetwork

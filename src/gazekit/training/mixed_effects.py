@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
+from gazekit.choices import CovarianceForm
 from gazekit.geometry.arrays import Floats
-from gazekit.training.settings import CovarianceForm
 
 LOW_RANK = 2
 

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gazekit.choices import BackboneName
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.training.backbones import backbone
 from gazekit.training.compact import ANGLE_SCALE, OWN_SHARE
 from gazekit.training.inputs import InputSpec
 from gazekit.training.readout import Tensors
-from gazekit.training.settings import BackboneName
 
 _IMAGENET_MEAN_RGB, _IMAGENET_DEVIATION_RGB = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 

@@ -4,12 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
+from gazekit.choices import BackboneName, CovarianceForm, GuessForm, Holdout, ModelName, RecipeName, Sources
 from gazekit.storage import Settings
 
-ModelName = Literal["multi-device", "single-device", "pooled", "menet", "plain", "linear", "linear-mixed", "svr"]
-BackboneName = Literal["compact", "alexnet", "resnet18", "googlenet"]
 Factor = Literal["participant", "device", "dataset"]
-CovarianceForm = Literal["intercept", "diagonal", "low-rank", "full"]
 
 PERSONAL_MODELS = ("multi-device", "single-device", "pooled")
 NETWORK_MODELS = (*PERSONAL_MODELS, "menet", "plain")
@@ -20,7 +18,7 @@ class ModelSettings(Settings):
 
     model: ModelName = "multi-device"
     backbone: BackboneName = "compact"
-    recipe: Literal["default", "paper"] = "default"
+    recipe: RecipeName = "default"
     epochs: PositiveFloat | None = None
     """Passes over the samples. None leaves it to the recipe."""
     weights: str | None = None
@@ -29,7 +27,7 @@ class ModelSettings(Settings):
     group: tuple[Factor, ...] = Field(("participant",), min_length=1)
     """What has a random effect, in `menet` and `linear-mixed`."""
     covariance: CovarianceForm = "low-rank"
-    unseen: Literal["linear", "nonlinear"] = "linear"
+    unseen: GuessForm = "linear"
     """The form of h(), which guesses the random part for someone unseen."""
 
     @model_validator(mode="after")
@@ -63,9 +61,9 @@ class TrainSettings(ModelSettings):
     devices: tuple[str, ...] = ()
     participants: tuple[str, ...] = ()
     """For both, none means all."""
-    source: Literal["explicit", "implicit", "all"] = "all"
+    source: Sources = "all"
     limit: dict[str, NonNegativeInt] = {}
     """For a device, how many of each participant's earliest samples there are used."""
-    holdout: Literal["auto", "none"] = "auto"
+    holdout: Holdout = "auto"
     init: str | None = None
     """A run whose network this one starts from."""

@@ -11,9 +11,9 @@ import numpy as np
 import PIL.Image
 from pydantic import Field
 
+from gazekit.choices import Kind
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import Key, Point, Scene
-from gazekit.recording.device import Kind
 from gazekit.storage import Settings
 from gazekit.video.camera import Frame
 

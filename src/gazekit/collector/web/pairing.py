@@ -54,14 +54,11 @@ def tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext:
 def _own_certificate() -> Path:
     """Kept while it lasts, since each new one brings the browser's warning back."""
     path, now = _private_folder() / "certificate.pem", datetime.now(UTC)
-    if path.exists() and x509.load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc > now + timedelta(
-        days=7
-    ):
+    expires = x509.load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc if path.exists() else now
+    if expires > now + timedelta(days=7):
         return path
-    key, name = (
-        ec.generate_private_key(ec.SECP256R1()),
-        x509.Name([x509.NameAttribute(x509.OID_COMMON_NAME, "gazekit")]),
-    )
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.OID_COMMON_NAME, "gazekit")])
     hosts = [x509.IPAddress(ipaddress.ip_address(address)) for address in ["127.0.0.1", *lan_addresses()]]
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from gazekit.choices import ImportFormat
 from gazekit.errors import GazekitError, unknown
 from gazekit.progress import Progress, silent
 from gazekit.recording.importers.arrays import read_arrays
@@ -12,7 +13,7 @@ from gazekit.recording.importers.mpii import read_mpiifacegaze, read_mpiigaze
 from gazekit.recording.importers.utmultiview import read_utmultiview
 from gazekit.recording.study import Study
 
-_READERS: dict[str, Callable[[Study, Path, str | None, str | None], Iterable[Incoming]]] = {
+_READERS: dict[ImportFormat, Callable[[Study, Path, str | None, str | None], Iterable[Incoming]]] = {
     "folder": read_folder,
     "arrays": read_arrays,
     "mpiigaze": read_mpiigaze,
@@ -24,7 +25,7 @@ _READERS: dict[str, Callable[[Study, Path, str | None, str | None], Iterable[Inc
 def import_recordings(
     study: Study,
     path: Path | str,
-    format: str = "folder",
+    format: ImportFormat = "folder",
     *,
     participant: str | None = None,
     device: str | None = None,

@@ -3,7 +3,6 @@
 import io
 import logging
 import shutil
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ from gazekit.geometry.arrays import Floats
 from gazekit.ordering import natural_key
 from gazekit.progress import Progress
 from gazekit.recording.device import Device
-from gazekit.recording.device_file import write_device
+from gazekit.recording.device_file import device_toml
 from gazekit.recording.imported import content_sha256
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study, choose
@@ -104,7 +103,7 @@ def store(study: Study, sessions: Iterable[Incoming], progress: Progress) -> Imp
     with importing(study) as aside:
         for session in sessions:
             folder = _folder_for(study, session, staged)
-            files = session.files | ({DEVICE_FILE: _device_bytes(session.device)} if session.device else {})
+            files = session.files | ({DEVICE_FILE: device_toml(session.device)} if session.device else {})
             info = session.info.model_copy(update={"content_sha256": content_sha256(files)})
             if is_forgotten(study, info):
                 logger.warning("Left out %s: this study has forgotten it.", session.origin)
@@ -142,12 +141,6 @@ def _is_stored(folder: Path, info: SessionInfo) -> bool:
     """Under any name, for this participant and device: a copy would count twice, and leak into a holdout."""
     stored = (SessionInfo.read(path) for path in folder.parent.glob(f"[!.]*/{SESSION_FILE}"))
     return any(other.content_sha256 == info.content_sha256 for other in stored)
-
-
-def _device_bytes(device: Device) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        write_device(Path(scratch, DEVICE_FILE), device)
-        return Path(scratch, DEVICE_FILE).read_bytes()
 
 
 def _write(folder: Path, info: SessionInfo, files: dict[str, Path | bytes], progress: Progress) -> None:

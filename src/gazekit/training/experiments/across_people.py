@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gazekit.choices import ModelName
 from gazekit.errors import GazekitError
 from gazekit.training.experiments.settings import ExperimentSettings
 from gazekit.training.experiments.trials import Trial
-from gazekit.training.settings import ModelName
 
 ALL_MODELS: tuple[ModelName, ...] = ("menet", "plain", "linear", "linear-mixed", "svr")
 NETWORKS: tuple[ModelName, ...] = ("menet", "plain")

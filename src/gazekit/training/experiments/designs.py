@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from gazekit.choices import ExperimentName
 from gazekit.reports.page import Picture
 from gazekit.training.experiments import across_devices, across_people, plots
 from gazekit.training.experiments.settings import ExperimentSettings
@@ -25,7 +26,7 @@ class Design(NamedTuple):
     """`{samples}`, `{source_samples}`, `{source}` and `{folds}` are filled in."""
 
 
-DESIGNS = {
+DESIGNS: dict[ExperimentName, Design] = {
     "leave-one-device-out": Design(
         across_devices.leave_one_device_out,
         plots.against_sources,

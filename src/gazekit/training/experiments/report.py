@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from gazekit.choices import ExperimentName
 from gazekit.dataset.reader import Dataset
 from gazekit.reports.csv_file import write_csv
 from gazekit.reports.page import Section, Table, write_page
@@ -13,6 +14,7 @@ from gazekit.training.experiments.designs import DESIGNS
 from gazekit.training.experiments.settings import ExperimentSettings
 from gazekit.training.experiments.trials import Trial
 from gazekit.version import __version__
+from gazekit.wording import counted, joined
 
 _HEADS = {
     "error_deg": "Error °",
@@ -27,7 +29,7 @@ _HEADS = {
 
 def write_results(
     folder: Path,
-    name: str,
+    name: ExperimentName,
     settings: ExperimentSettings,
     dataset: Dataset,
     results: pd.DataFrame,
@@ -63,13 +65,13 @@ def _table(table: pd.DataFrame, decimals: int) -> Table:
     return Table(heads(table), list(table.itertuples(index=False)), "", label_columns(table), decimals)
 
 
-def _methods(name: str, settings: ExperimentSettings, dataset: Dataset, trials: Sequence[Trial]) -> str:
+def _methods(name: ExperimentName, settings: ExperimentSettings, dataset: Dataset, trials: Sequence[Trial]) -> str:
     def values(key: str) -> str:
-        return _listed(sorted({trial.condition[key] for trial in trials if key in trial.condition}), "or")
+        return joined(sorted({trial.condition[key] for trial in trials if key in trial.condition}), "or")
 
     used = pd.concat([part for trial in trials for part in (trial.train, trial.test)])
     used = used[~used.index.duplicated()]
-    sources, people = _listed(sorted(used["source"].unique()), "and"), used["participant"].nunique()
+    sources, people = joined(sorted(used["source"].unique()), "and"), used["participant"].nunique()
     folds = len({tuple(trial.train.index) for trial in trials})
     design = DESIGNS[name].words.format(
         samples=values("samples"), source_samples=values("source_samples"), source=settings.source, folds=folds
@@ -88,13 +90,8 @@ def _methods(name: str, settings: ExperimentSettings, dataset: Dataset, trials: 
         "value for each participant."
     )
     return (
-        f"We used gazekit {__version__} on {len(used):,} {sources} samples of {people} participant{'s' * (people > 1)} "
-        f"on {_listed(used['device'].unique(), 'and')}. {normalized}{design} The models were "
-        f"{_listed(list(dict.fromkeys(trial.model for trial in trials)), 'and')} (backbone {settings.backbone}, "
+        f"We used gazekit {__version__} on {len(used):,} {sources} samples of {counted(people, 'participant')} "
+        f"on {joined(used['device'].unique(), 'and')}. {normalized}{design} The models were "
+        f"{joined(list(dict.fromkeys(trial.model for trial in trials)), 'and')} (backbone {settings.backbone}, "
         f"{settings.recipe} recipe{epochs}, seed {settings.seed}).{'' if trials[0].with_history else scoring}"
     )
-
-
-def _listed(values: Sequence[object], word: str) -> str:
-    *others, last = [*map(str, values)] or [""]
-    return f"{', '.join(others)} {word} {last}" if others else last

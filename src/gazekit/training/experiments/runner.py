@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from gazekit.choices import ExperimentName
 from gazekit.errors import DamagedFileError, GazekitError, unknown
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
@@ -36,7 +37,7 @@ class Outcome:
 
 def run_experiment(
     study: Study,
-    name: str,
+    name: ExperimentName,
     settings: ExperimentSettings,
     *,
     jobs: int | None = None,

@@ -1,11 +1,10 @@
 """What `experiment` may be told."""
 
-from typing import Literal
-
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from gazekit.choices import ModelName, Source
 from gazekit.storage import validated
-from gazekit.training.settings import ModelName, ModelSettings
+from gazekit.training.settings import ModelSettings
 
 
 class ExperimentSettings(ModelSettings):
@@ -13,7 +12,7 @@ class ExperimentSettings(ModelSettings):
 
     devices: tuple[str, ...] = ()
     participants: tuple[str, ...] = ()
-    source: Literal["explicit", "implicit"] = "explicit"
+    source: Source = "explicit"
     """What the experiments across devices learn from. They are always tested on explicit samples."""
     samples: tuple[NonNegativeInt, ...] = ()
     """The numbers of samples from the target device or person."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from gazekit.choices import ModelName
 from gazekit.dataset.reader import Dataset
 from gazekit.storage import staged
 from gazekit.training.adaptation import adapted
@@ -19,7 +20,6 @@ from gazekit.training.jobs import FitJob, threads_for
 from gazekit.training.readout import Who
 from gazekit.training.samples import Samples
 from gazekit.training.scores import ERRORS, means, score
-from gazekit.training.settings import ModelName
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,32 @@
+"""The values that options take. Nothing heavy is imported here, so the command line shares them and starts quickly."""
+
+from typing import Literal
+
+Kind = Literal["phone", "tablet", "laptop", "desktop", "tv"]
+Toolkit = Literal["pygame", "kivy"]
+Source = Literal["explicit", "implicit"]
+
+ImportFormat = Literal["folder", "arrays", "mpiigaze", "mpiifacegaze", "utmultiview"]
+Align = Literal["window", "same-frame"]
+LandmarkerName = Literal["mediapipe", "dlib"]
+
+ModelName = Literal["multi-device", "single-device", "pooled", "menet", "plain", "linear", "linear-mixed", "svr"]
+BackboneName = Literal["compact", "alexnet", "resnet18", "googlenet"]
+RecipeName = Literal["default", "paper"]
+Sources = Literal[Source, "all"]
+Holdout = Literal["auto", "none"]
+CovarianceForm = Literal["intercept", "diagonal", "low-rank", "full"]
+GuessForm = Literal["linear", "nonlinear"]
+
+ExperimentName = Literal[
+    "leave-one-device-out",
+    "add-device",
+    "contribution",
+    "leave-one-person-out",
+    "k-fold",
+    "within-person",
+    "cross-dataset",
+    "mixed-dataset",
+    "personalisation",
+    "convergence",
+]
