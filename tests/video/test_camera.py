@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 import time
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -37,29 +38,44 @@ def test_a_slow_reader_gets_the_newest_frame_and_none_twice(clip, wait_for):
         assert newest.number <= camera.read().number < camera.read().number
 
 
-def test_an_unplugged_camera_is_reported_and_released(monkeypatch):
-    class Capture:
-        """Ignores every setting, as many drivers do."""
+class Capture:
+    """Ignores every setting, as many drivers do."""
 
-        plugged, released = True, False
+    plugged, released = True, False
 
-        def isOpened(self):
-            return True
+    def isOpened(self):
+        return True
 
-        def set(self, *_):
-            return False
+    def set(self, *_):
+        return False
 
-        def read(self):
-            time.sleep(0.01)
-            return (True, np.zeros((48, 64, 3), np.uint8)) if self.plugged else (False, None)
+    def read(self):
+        time.sleep(0.01)
+        return (True, np.zeros((48, 64, 3), np.uint8)) if self.plugged else (False, None)
 
-        def release(self):
-            self.released = True
+    def release(self):
+        self.released = True
 
+
+@pytest.fixture
+def capture(monkeypatch):
     capture = Capture()
     monkeypatch.setattr(cv2, "VideoCapture", lambda index: capture)
+    return capture
+
+
+def test_a_camera_outlasts_a_slow_start_and_a_broken_frame(capture, wait_for):
+    failed, good = (False, None), capture.read()
+    reads = [failed, failed, good, cv2.error(), good]
+    capture.read = Mock(side_effect=itertools.chain(reads, itertools.repeat(failed)))
+    with Camera(0) as camera:
+        wait_for(lambda: camera.peek().number > 0)
+
+
+def test_an_unplugged_camera_is_reported_and_released(capture, monkeypatch):
     with Camera("2") as camera, pytest.raises(GazekitError, match="Camera 2 gives no pictures"):
         assert camera.size_px == (64, 48)
+        monkeypatch.setattr("gazekit.video.camera.SILENCE_LIMIT_S", 0.2)
         capture.plugged = False
         for _ in range(5):
             camera.read()

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -52,7 +52,7 @@ class Camera:
         self._last_read = -1
         if str(source).isdecimal():
             self.label, self.name = f"Camera {source}", system_name(int(str(source)))
-            images = _capture(_open_capture(int(str(source)), size_px or DEFAULT_SIZE_PX))
+            images = _capture(_open_capture(int(str(source)), size_px or DEFAULT_SIZE_PX), self._stopping)
         else:
             self.label, self.name = str(source), None
             images = _play(Video(Path(str(source))), self._stopping)
@@ -146,17 +146,30 @@ def _open_capture(index: int, size_px: tuple[int, int]) -> cv2.VideoCapture:
     return capture
 
 
-def _capture(capture: cv2.VideoCapture) -> _Images:
+def _read(capture: cv2.VideoCapture, stopping: threading.Event) -> Image | None:
+    """A failed read proves nothing: macOS gives a waking camera only a second, and one JPEG may arrive broken.
+
+    Whoever waits for a frame notices a camera that stays silent.
+    """
+    while not stopping.is_set():
+        with suppress(cv2.error):
+            if (grabbed := capture.read())[0]:
+                return grabbed[1]
+        stopping.wait(0.01)
+    return None
+
+
+def _capture(capture: cv2.VideoCapture, stopping: threading.Event) -> _Images:
     """OpenCV reports no losses, so they are inferred from gaps that the driver's buffers can't have bridged."""
     gaps_ns: deque[int] = deque(maxlen=31)
     last_ns = None
     try:
-        while (grabbed := capture.read())[0]:
+        while (frame_bgr := _read(capture, stopping)) is not None:
             arrival_ns = now_ns()
             gaps_ns.append(arrival_ns - (last_ns or arrival_ns))
             periods = gaps_ns[-1] / max(statistics.median(gaps_ns), 1e9 / 60)
             last_ns = arrival_ns
-            yield max(0, round(periods) - _BUFFERED_FRAMES), grabbed[1]
+            yield max(0, round(periods) - _BUFFERED_FRAMES), frame_bgr
     finally:
         capture.release()
 
