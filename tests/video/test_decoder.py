@@ -12,12 +12,12 @@ from gazekit.video.decoder import Video
 TIMES_MS = np.cumsum(np.random.default_rng(0).integers(20, 70, 200)) - 20
 
 
-def write_video(path, x264="keyint=25:bframes=3:b-adapt=0", rotation_deg=0, options=None):
+def write_video(path, x264="keyint=25:bframes=3:b-adapt=0", rotation_deg=0, options=None, mirrored=False):
     """A bar moves right by one pixel a frame, at uneven times."""
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream("libx264", options={"x264-params": x264})
         stream.width, stream.height, stream.codec_context.time_base = 256, 64, Fraction(1, 1000)
-        stream.set_display_rotation(rotation_deg)
+        stream.set_display_rotation(rotation_deg, hflip=mirrored)
         for number, time_ms in enumerate(TIMES_MS):
             image = np.zeros((64, 256, 3), np.uint8)
             image[:32, number : number + 8] = 255
@@ -54,6 +54,13 @@ def test_a_rotated_video_comes_upright(tmp_path):
     _, frame = next(iter(Video(write_video(tmp_path / "a.mp4", rotation_deg=90))))
     assert frame.shape == (256, 64, 3)
     assert frame[-8:, :32].mean() > 200  # turned anticlockwise, the top left corner is at the bottom left
+
+
+@pytest.mark.parametrize("rotation_deg", [0, 90])
+def test_a_video_that_players_mirror_is_mirrored_and_not_turned_over(tmp_path, rotation_deg):
+    paths = (write_video(tmp_path / f"{flag}.mp4", rotation_deg=rotation_deg, mirrored=flag) for flag in (False, True))
+    plain, mirrored = (next(iter(Video(path)))[1] for path in paths)
+    assert np.array_equal(mirrored, plain[:, ::-1])
 
 
 def test_a_cut_video_gives_what_it_has_wherever_the_cut_is(tmp_path):

@@ -55,11 +55,12 @@ class Video:
         wanted = self._packet_of_frame[[number for number in numbers if number < len(self)]]
         decoded = self._decode(wanted)
         frame, reformatter = next(decoded, None), VideoReformatter()
+        flipped = frame is not None and _is_flipped(frame)
         for index, number in enumerate(numbers):
             pts = self._pts[wanted[index]] if index < len(wanted) else np.inf
             while frame is not None and (frame.pts is None or frame.pts < pts):
                 frame = next(decoded, None)
-            yield number, _upright_bgr(frame, reformatter) if frame is not None and frame.pts == pts else None
+            yield number, _upright_bgr(frame, flipped, reformatter) if frame is not None and frame.pts == pts else None
 
     def _decode(self, wanted: Ints) -> Iterator[av.VideoFrame]:
         """At least the frames of the `wanted` packets, in the order of showing."""
@@ -135,6 +136,12 @@ def _send(codec: av.VideoCodecContext, packet: "av.Packet[av.VideoStream] | None
         return []
 
 
-def _upright_bgr(frame: av.VideoFrame, reformatter: VideoReformatter) -> Image:
+def _is_flipped(frame: av.VideoFrame) -> bool:
+    """Whether its display matrix mirrors it. `rotation` tells only where the x axis goes, so y may point either way."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    return matrix is not None and np.linalg.det(np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]) < 0
+
+
+def _upright_bgr(frame: av.VideoFrame, flipped: bool, reformatter: VideoReformatter) -> Image:
     frame_bgr = reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-    return np.ascontiguousarray(np.rot90(frame_bgr, round(frame.rotation / 90)))
+    return np.ascontiguousarray(np.rot90(frame_bgr[::-1] if flipped else frame_bgr, round(frame.rotation / 90)))
