@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,8 @@ from gazekit.geometry.arrays import Floats, Image
 
 DIM_LEVEL, MAX_GAIN = 60, 6
 """A crop whose middle is darker than this is brightened to it. The models saw little of such light."""
+_STDERR_LOCK = threading.Lock()
+"""Otherwise one thread could save the stderr that another has just silenced, and restore that for good."""
 
 
 class Square(NamedTuple):
@@ -44,7 +47,7 @@ class Network:
     def __init__(self, file_name: str, lowest_input: float = 0.0) -> None:
         """The model takes RGB values from `lowest_input` to 1."""
         model = read_model(file_name)
-        with _without_stderr():  # LiteRT announces its CPU delegate from C++, and has no switch for that
+        with _STDERR_LOCK, _without_stderr():  # LiteRT announces its CPU delegate from C++, and has no switch for that
             self._interpreter = Interpreter(model_content=model, num_threads=1)
             self._interpreter.allocate_tensors()
         (details,) = self._interpreter.get_input_details()
