@@ -15,7 +15,7 @@ import pytest
 from gazekit.api import collect as api
 from gazekit.collector.consent import consent_now
 from gazekit.collector.pygame_window import PygameWindow
-from gazekit.collector.screens import find_monitor
+from gazekit.collector.screens import find_monitor, plausible_size_mm
 from gazekit.protocols.plan import Circles, Plan
 from gazekit.protocols.scene import AMBER, BLUE, GREEN, PALE_BLUE, RED, WHITE, Circle, Scene, Stage
 from gazekit.recording.live_log import Disturbed, Shown
@@ -256,6 +256,10 @@ def test_bad_starts_say_what_to_do_and_change_nothing(gazekit, desktop, clip, st
     assert not study.recordings.exists()
 
 
+def test_a_size_that_macos_has_made_up_is_not_believed():
+    assert plausible_size_mm(1920, 1080, 677, 381) is None
+
+
 def test_a_scaled_window_and_a_gamepad_report_in_the_stages_terms(desktop, wait_for):
     presses = []
     with PygameWindow(Stage("tv", 2048, 1280), find_monitor()) as window:
@@ -265,8 +269,9 @@ def test_a_scaled_window_and_a_gamepad_report_in_the_stages_terms(desktop, wait_
         pygame.event.post(pygame.Event(pygame.JOYHATMOTION, value=(0, 1)))
         for tilt in (0.7, 0.9, 0.1):
             pygame.event.post(pygame.Event(pygame.JOYAXISMOTION, axis=0, value=tilt))
-        pygame.event.post(pygame.Event(pygame.JOYBUTTONDOWN, button=0))
-        wait_for(lambda: presses.extend(window.presses()) or len(presses) == 4)
+        for button in (0, 13):
+            pygame.event.post(pygame.Event(pygame.JOYBUTTONDOWN, button=button))
+        wait_for(lambda: presses.extend(window.presses()) or len(presses) == 5)
     assert math.dist(point, (300, 200)) < 1
     assert [press.point_px for press in presses if press.point_px] == [(600, 400)]
-    assert [press.key for press in presses if press.kind == "key"] == ["up", "right", "enter"]
+    assert [press.key for press in presses if press.kind == "key"] == ["up", "right", "enter", "left"]

@@ -117,6 +117,7 @@ def _open(monitor: Monitor) -> tuple[Any, Any]:
     (left, top), (width, height) = monitor.corner_px, monitor.size_px
     place = {"position": "custom", "left": left, "top": top, "width": width, "height": height}
     config.setall("graphics", place | {"fullscreen": "auto", "borderless": 1, "maxfps": 0, "multisamples": 0})
+    config.set("graphics", "allow_screensaver", 0)
     config.set("kivy", "exit_on_escape", 0)
     for provider in config.options("input"):  # the others would report each touch a second time
         config.remove_option("input", provider)

@@ -1,17 +1,13 @@
 """The pygame front end: a desktop, or a TV by mouse, arrow keys or gamepad."""
 
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-os.environ.setdefault("SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS", "0")
-os.environ.setdefault("SDL_MOUSE_FOCUS_CLICKTHROUGH", "1")
-os.environ.setdefault("SDL_VIDEO_MAC_FULLSCREEN_SPACES", "0")  # a Space leaves out the strip beside the notch
-if os.environ.get("DISPLAY"):  # X11 shares the picture's memory, which is cheaper than uploading a texture
-    os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
 
 import pygame
 
@@ -35,8 +31,13 @@ _KEYS: dict[int, Key] = {
     pygame.K_ESCAPE: "escape",
 }
 _HAT: dict[tuple[int, int], Key] = {(-1, 0): "left", (1, 0): "right", (0, 1): "up", (0, -1): "down"}
-_PAD_BUTTONS: dict[int, Key] = {0: "enter", 1: "backspace", 6: "escape", 7: "escape"}
+_PAD_BUTTONS: dict[int, Key] = {
+    0: "enter", 1: "backspace", 6: "escape", 7: "escape",
+    11: "up", 12: "down", 13: "left", 14: "right",  # PlayStation and Switch pads have these in place of a hat
+}  # fmt: skip
 _STICK_THRESHOLD = 0.6
+_MENU_BAR_PX = 44 if sys.platform == "darwin" else 0
+"""macOS draws its menu bar over a floating window."""
 
 
 class PygameWindow(Window):
@@ -47,10 +48,13 @@ class PygameWindow(Window):
         (x, y), size = monitor.corner_px, (stage.width, stage.height) if floating else monitor.size_px
         try:
             pygame.display.init()
+            # X11 shares the picture's memory, which is cheaper than a texture. macOS and Wayland have only textures.
+            if pygame.display.get_driver() == "x11":
+                os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
             self._window = pygame.Window(
                 "gazekit",
                 size,
-                (x + (monitor.size_px[0] - size[0]) // 2, y),
+                (x + (monitor.size_px[0] - size[0]) // 2, y + _MENU_BAR_PX * floating),
                 fullscreen_desktop=not floating,
                 borderless=True,
                 always_on_top=floating,
@@ -110,7 +114,8 @@ class PygameWindow(Window):
     def _pad_key(self, event: pygame.Event) -> Key | None:
         match event.type:
             case pygame.JOYDEVICEADDED:  # a pad reports only while it is held open
-                self._pads[event.device_index] = pygame.Joystick(event.device_index)
+                pad = pygame.Joystick(event.device_index)
+                self._pads[pad.get_instance_id()] = pad  # indices shift when another pad is unplugged
             case pygame.JOYBUTTONDOWN:
                 return _PAD_BUTTONS.get(event.button, "other")
             case pygame.JOYHATMOTION:

@@ -1,6 +1,7 @@
 """What the pygame and Kivy windows have in common."""
 
 import importlib.util
+import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Self
@@ -12,12 +13,21 @@ from gazekit.protocols.scene import Box, Circle, Point, Press, Preview, Scene, S
 from gazekit.video.camera import Frame, now_ns
 
 REDRAW_PERIOD_NS = 15_000_000
+_SDL_HINTS = {
+    "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
+    "SDL_VIDEO_MAC_FULLSCREEN_SPACES": "0",  # a Space leaves out the strip beside the notch
+    "SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS": "0",
+    "SDL_WINDOWS_DPI_AWARENESS": "permonitorv2",  # or a scaled screen has fewer pixels for SDL than for `Monitor`
+}
+"""Both toolkits are built on SDL, which reads these from the environment when it starts."""
 
 
 class Window(ABC):
     """Draws scenes and reports presses, both in the stage's pixels, whatever the system's scaling is."""
 
     def __init__(self, stage: Stage) -> None:
+        for name, value in _SDL_HINTS.items():
+            os.environ.setdefault(name, value)
         self.stage = stage
         self.closed = False
         """The person has closed it."""
