@@ -7,6 +7,9 @@ from ctypes import wintypes
 
 from gazekit.protocols.scene import Point
 
+_AX_TIMEOUT_S = 0.25
+"""A program that hangs would otherwise hold up the strip, with its Pause and Stop, for seconds at each key."""
+
 
 class _GuiThreadInfo(ctypes.Structure):
     _fields_ = (
@@ -30,13 +33,22 @@ def _windows_caret() -> Point | None:
     if not user32.GetGUIThreadInfo(0, ctypes.byref(info)) or not info.hwndCaret:  # thread 0 is the foreground's
         return None
     point = wintypes.POINT(info.rcCaret.left, (info.rcCaret.top + info.rcCaret.bottom) // 2)
-    return (point.x, point.y) if user32.ClientToScreen(wintypes.HWND(info.hwndCaret), ctypes.byref(point)) else None
+    # The caret is in its own program's pixels, which Windows stretches if that program ignores the screen's scale.
+    window = wintypes.HWND(info.hwndCaret)
+    user32.GetWindowDpiAwarenessContext.restype = user32.SetThreadDpiAwarenessContext.restype = wintypes.HANDLE
+    ours = user32.SetThreadDpiAwarenessContext(wintypes.HANDLE(user32.GetWindowDpiAwarenessContext(window)))
+    found = user32.ClientToScreen(window, ctypes.byref(point))
+    user32.SetThreadDpiAwarenessContext(wintypes.HANDLE(ours))
+    found = found and user32.LogicalToPhysicalPointForPerMonitorDPI(window, ctypes.byref(point))
+    return (point.x, point.y) if found else None
 
 
 def _macos_caret() -> Point | None:
     """PyObjC, which pynput brings along, returns each call's error code first."""
     ax = importlib.import_module("ApplicationServices")
-    error, element = ax.AXUIElementCopyAttributeValue(ax.AXUIElementCreateSystemWide(), "AXFocusedUIElement", None)
+    system = ax.AXUIElementCreateSystemWide()
+    ax.AXUIElementSetMessagingTimeout(system, _AX_TIMEOUT_S)  # set on this element, it holds for all
+    error, element = ax.AXUIElementCopyAttributeValue(system, "AXFocusedUIElement", None)
     if error:
         return None
     error, selection = ax.AXUIElementCopyAttributeValue(element, "AXSelectedTextRange", None)
