@@ -51,15 +51,22 @@ addEventListener("pointerdown", () => {
 }, true);
 """
 
+# What is reported of Safari: an iPad's angle, blocked storage, and stamps on another clock.
+SAFARI = """
+Object.defineProperty(ScreenOrientation.prototype, "angle", { get: () => 90 });
+Object.defineProperty(window, "localStorage", { get() { throw new DOMException("", "SecurityError"); } });
+Object.defineProperty(Event.prototype, "timeStamp", { get: () => 0 });
+"""
+
 
 class Person:
-    def __init__(self, browser, url, device):
+    def __init__(self, browser, url, device, quirks=""):
         self.context = browser.new_context(permissions=["camera"], **device)
         self.page, self.touches = self.context.new_page(), device.get("has_touch")
         self.scale = device.get("device_scale_factor", 1)
         self.errors, self.deadline_s = [], time.monotonic() + 180
         self.page.on("pageerror", lambda error: self.errors.append(error))
-        self.page.add_init_script(ONLOOKER)
+        self.page.add_init_script(ONLOOKER + quirks)
         self.page.goto(url)
 
     def button(self, name):
@@ -123,7 +130,7 @@ def chromium(clip):
 @pytest.fixture
 def visit(chromium):
     people = []
-    yield lambda url, device=PHONE: people.append(Person(chromium, url, device)) or people[-1]
+    yield lambda url, device=PHONE, quirks="": people.append(Person(chromium, url, device, quirks)) or people[-1]
     for person in people:
         person.context.close()
 
@@ -225,6 +232,23 @@ def test_turning_the_phone_pauses_and_voids_the_moments_before(serve, protocol, 
         ((200, 900), None),
         ((220, 900), "screen_changed"),
     ]
+
+
+def test_safaris_quirks_cost_no_frame_and_misplace_no_press(serve, protocol, visit, study):
+    _, url = serve("--protocol", protocol(ACTIVITY), "--consent", "--no-face-check")
+    person = visit(url, quirks=SAFARI)
+    person.describe("phone")
+    person.button("Start recording")
+    person.go_on()
+    person.page.evaluate("() => document.querySelector('video').pause()")
+    person.wait(1000)
+    person.press(200, 900)
+    person.wait(300)
+    person.finish()
+    (session,) = study.sessions()
+    (event,), times_ns = session.events(), session.frame_times_ns()
+    assert study.device("phone").screen.width_px == 720
+    assert event.time_ns > times_ns[0] + 500e6 and np.abs(times_ns - event.time_ns).min() < 400e6
 
 
 @pytest.mark.alone

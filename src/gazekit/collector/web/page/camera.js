@@ -29,6 +29,7 @@ export function closeCamera() {
 
 /** Resolves to the next frame's time in ms, or to null if none comes soon. */
 export function nextFrame() {
+  if (video.paused && cameraIsLive()) video.play().catch(() => {}); // iOS may leave it so after another app was in front
   return new Promise((resolve) => {
     if (video.requestVideoFrameCallback) video.requestVideoFrameCallback((now, frame) => resolve(frame.captureTime ?? now));
     else requestAnimationFrame(resolve);

@@ -1,20 +1,29 @@
 // Which of the study's devices this is. A new one is described once, and the browser remembers its name.
 
-import { enterFullScreen, requireLayout } from "./layout.js";
+import { enterFullScreen, quarterTurns, requireLayout } from "./layout.js";
 import { request } from "./link.js";
 import { ask, element } from "./panels.js";
 
 const CARD_WIDTH_MM = 53.98;
 const MEMORY = `gazekit device at ${location.pathname}`;
 
+/** A browser that blocks cookies refuses storage too. The page then asks each time. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
 export function forgetDevice() {
-  localStorage.removeItem(MEMORY);
+  storage()?.removeItem(MEMORY);
 }
 
 export async function settleDevice({ device, devices }) {
-  let name = device ?? localStorage.getItem(MEMORY);
+  let name = device ?? storage()?.getItem(MEMORY);
   if (!Object.hasOwn(devices, name)) name = (!device && (await chooseKnown(devices))) || (await describe(device, devices));
-  localStorage.setItem(MEMORY, name);
+  storage()?.setItem(MEMORY, name);
   return name;
 }
 
@@ -42,7 +51,7 @@ async function describe(fixedName, devices) {
     const name = () => (number > 1 ? `${kind.value}${number}` : kind.value);
     while (Object.hasOwn(devices, name())) number++;
     device.value = fixedName ?? name();
-    edge.selectedIndex = handheld() ? ({ 90: 1, 270: 2, 180: 3 }[screen.orientation?.angle] ?? 0) : 0;
+    edge.value = handheld() ? ["top", "left", "bottom", "right"][quarterTurns()] : "top";
   };
   kind.onchange();
   device.readOnly = Boolean(fixedName);

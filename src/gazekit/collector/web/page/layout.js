@@ -4,20 +4,25 @@ import { sleep } from "./link.js";
 
 const STATUS_BAR_CSS_PX = 50;
 
+/** The lock ends whenever the page is hidden. */
+export const keepAwake = () => navigator.wakeLock?.request("screen").catch(() => {});
+
+/** Anticlockwise. Safari's `screen.orientation` runs the other way in iOS 16, and begins at landscape on an iPad. */
+export const quarterTurns = () => (((window.orientation ?? screen.orientation?.angle ?? 0) + 360) / 90) % 4;
+
 export async function enterFullScreen() {
+  keepAwake(); // Safari grants the first lock only on a press, and going full screen uses that up
   if (document.fullscreenEnabled && !document.fullscreenElement) {
     await document.documentElement.requestFullscreen({ navigationUI: "hide" }).catch(() => {});
     await sleep(400); // the size follows a moment later
   }
-  navigator.wakeLock?.request("screen").catch(() => {});
 }
 
 /** Null where the page is a window somewhere on the screen. */
 export function measureLayout() {
   const physical = (sizes) => sizes.map((size) => Math.round(size * devicePixelRatio));
   const stage = [innerWidth, innerHeight];
-  const angle = screen.orientation?.angle ?? window.orientation ?? 0;
-  const layout = { stage_px: physical(stage), quarter_turns: ((angle + 360) / 90) % 4 };
+  const layout = { stage_px: physical(stage), quarter_turns: quarterTurns() };
   // iOS gives the screen's sides for a phone held upright, however it is held.
   const sides = [screen.width, screen.height].sort((a, b) => (innerWidth > innerHeight ? b - a : a - b));
   const [spareX, spareY] = sides.map((side, axis) => side - stage[axis]);

@@ -1,7 +1,7 @@
 // One session. Reports and frames wait here until the host has confirmed them, so a lost connection loses nothing.
 
 import { cameraIsLive, encoderIsBusy, frameSize, nextFrame, openCamera, packFrame } from "./camera.js";
-import { enterFullScreen, measureLayout } from "./layout.js";
+import { enterFullScreen, keepAwake, measureLayout } from "./layout.js";
 import { Refusal, insist, sleep } from "./link.js";
 import { notice, showPanel } from "./panels.js";
 import { listenForPresses } from "./presses.js";
@@ -43,6 +43,7 @@ export class Recording {
     listenForPresses(this.stage, () => this.#cover, (timeMs, press) => this.#report(timeMs, press), signal);
     addEventListener("beforeunload", (event) => this.#stored && event.preventDefault(), { signal });
     addEventListener("resize", () => this.#updateCover(), { signal });
+    document.addEventListener("visibilitychange", keepAwake, { signal });
     const timer = setInterval(() => this.#updateCover(), 100);
     try {
       await Promise.all([this.#sync(), this.#capture(), this.#upload()]);
