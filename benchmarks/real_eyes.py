@@ -15,8 +15,8 @@ from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
 from gazekit.training.experiments.runner import run_experiment
 from gazekit.training.experiments.settings import ExperimentSettings
 
-EPOCHS = {"menet": None, "plain": 2}
-"""For each, the best of 2, 4 and the default 12, when three people were held out of the first 2,000 rows of all."""
+EPOCHS = {"menet": 2, "plain": 2}
+"""For each, the best of those tried from 1 to 12, in two folds by person within the first 2,000 rows of all."""
 
 
 def built(folder: Path, patches: Path) -> gazekit.Study:

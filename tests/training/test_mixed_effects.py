@@ -89,3 +89,13 @@ def test_crossed_effects_predict_a_pair_that_was_never_seen():
     model = fitted(cells, 10)[-1]
     found = model.fixed + model.effects["participant/0"] + model.effects["device/0"]
     assert found == pytest.approx(people[0] + devices[0], abs=0.03)
+
+
+def test_a_feature_with_a_random_slope_alone_carries_its_mean_in_the_effects():
+    data = list(groups([200] * 8))
+    model = initial_model(cells := cells_of(data), "full", random_only=1)
+    for _ in range(20):
+        model = em_step(cells, model)
+    assert model.fixed[2] == 0
+    slopes = [model.effects[f"participant/{number}"][2] for number in range(8)]
+    assert slopes == pytest.approx([FIXED[2] + effect[2] for _, _, effect in data], abs=0.08)

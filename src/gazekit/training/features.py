@@ -17,9 +17,9 @@ from gazekit.training.readout import Tensors, under
 if TYPE_CHECKING:
     from gazekit.training.network import GazeNetwork
 
-Block = Literal["output", "hidden", "descriptors", "components", "svr"]
-"""The network's answer; its last hidden layer; edges, pixels and landmarks; the pixels' principal components; the
-answer of a support vector regression on those."""
+Block = Literal["output", "hidden", "descriptors", "components", "waves", "svr"]
+"""The network's answer; its last hidden layer; edges, pixels and landmarks; the pixels' principal components; random
+waves over those; the answer of a support vector regression on them."""
 _Runner = Callable[[Image, Floats], tuple[Floats, Floats]]
 
 
@@ -44,6 +44,11 @@ class Features:
         blocks = [self._block(block, inputs, device) for block in self.spec.blocks]
         return np.concatenate([np.ones((len(inputs), 2, 1), np.float32), *blocks], axis=2)
 
+    def beside(self, other: "Features") -> "Features":
+        """These and then those of `other`, which has no network."""
+        blocks = self.spec.blocks + other.spec.blocks
+        return Features(self.spec.model_copy(update={"blocks": blocks}), self.tensors | other.tensors)
+
     @cached_property
     def network(self) -> "GazeNetwork":
         from gazekit.training.network import GazeNetwork
@@ -56,9 +61,12 @@ class Features:
         if block == "descriptors":
             described = inputs.combine(np.concatenate(list(descriptor_parts(inputs).values()), axis=1))
             return (described - self.tensors["descriptors.centre"]) * self.tensors["descriptors.scale"]
-        if block in ("components", "svr"):
+        if block in ("components", "waves", "svr"):
             centred = pixels_and_head(inputs) - self.tensors["components.centre"]
             components = (centred.transpose(1, 0, 2) @ self.tensors["components.basis"]).transpose(1, 0, 2)
+            if block == "waves":
+                phases = (components.transpose(1, 0, 2) @ self.tensors["waves.frequencies"]).transpose(1, 0, 2)
+                return np.asarray(np.dstack([np.cos(phases), np.sin(phases)]) * self.tensors["waves.height"])
             return components if block == "components" else self._svr(components)
         images = contrast(inputs.flat_images) if self.spec.inputs.kind == "eyes" else inputs.flat_images
         hidden, gaze_rad = self._runner(self.spec.device_number(device))(images, inputs.head_rad.reshape(-1, 2))

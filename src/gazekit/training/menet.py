@@ -6,6 +6,7 @@ import numpy as np
 
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats, Mask
+from gazekit.training.components import random_waves
 from gazekit.training.estimator import Estimator, History
 from gazekit.training.feature_table import FeatureTable
 from gazekit.training.features import Features
@@ -18,6 +19,9 @@ from gazekit.training.settings import ModelSettings
 ITERATIONS = 8
 EM_STEPS = 4
 """For each round of SGD. More would fit Σu to the few people at hand, and suit new ones worse."""
+WAVES = 256
+"""Beside the hidden layer, with random slopes alone. That layer keeps what helps for everybody, and drops much of
+what tells one person's mistakes."""
 VALIDATION_SHARE = 0.1
 GUESS_UNITS, GUESS_PENALTY = 128, 0.01
 
@@ -27,15 +31,15 @@ def fit_menet(fitting: Fitting) -> Estimator:
     from gazekit.training.loop import Lesson
 
     samples, trainer = fitting.samples, fitting.trainer()
-    validation = validation_rows(samples)
+    validation, waves = validation_rows(samples), random_waves(samples, WAVES, fitting.settings.seed)
     weights, state = np.where(validation, 0, samples.weights), trainer.carried
     ends = np.unique(np.linspace(0, trainer.recipe.steps, ITERATIONS + 1).round().astype(int))[1:]
     for iteration in range(len(state.get("scores", [])), len(ends)):
         random_rad = state.get("random_rad", np.zeros_like(samples.gaze_rad))
         trainer.train(Lesson(samples.gaze_rad - random_rad, weights, np.zeros(len(samples), int)), ends[iteration])
         features = fitting.features(trainer, ("hidden",))
-        table = FeatureTable(features, samples)
-        readout, likelihoods = fit_mixed(table, fitting.settings, weights)
+        table = FeatureTable(features.beside(waves), samples)
+        readout, likelihoods = fit_mixed(table, fitting.settings, weights, random_only=WAVES)
         predicted_rad = table.predict(readout)
         state["random_rad"] = predicted_rad - table.predict(readout, fixed_effects=True)
         scored = validation if validation.any() else ~validation
@@ -46,9 +50,9 @@ def fit_menet(fitting: Fitting) -> Estimator:
         if error_deg <= state["scores"][:, 1].min():
             state |= prefixed("best", features.tensors)
 
-    features = Features(fitting.features(trainer, ("hidden",)).spec, under("best", state))
+    features = Features(fitting.features(trainer, ("hidden",)).spec, under("best", state)).beside(waves)
     table = FeatureTable(features, samples)
-    readout, _ = fit_mixed(table, fitting.settings, samples.weights)
+    readout, _ = fit_mixed(table, fitting.settings, samples.weights, random_only=WAVES)
     log_likelihood, validation_error_deg = state["scores"].T.tolist()
     history = History(
         training_error_deg=learning_curve(trainer),
@@ -66,13 +70,13 @@ def validation_rows(samples: Samples) -> Mask:
 
 
 def fit_mixed(
-    table: FeatureTable, settings: ModelSettings, weights: Floats, steps: int = EM_STEPS
+    table: FeatureTable, settings: ModelSettings, weights: Floats, steps: int = EM_STEPS, random_only: int = 0
 ) -> tuple[Readout, list[float]]:
     """The mixed model on fixed features, and its log-likelihood for each sample after each step."""
     models: list[MixedModel] = []
     likelihoods = np.zeros(steps)
     for cells in table.cells(settings.group, weights / weights[weights > 0].mean()):
-        model = initial_model(cells, settings.covariance)
+        model = initial_model(cells, settings.covariance, random_only)
         for step in range(steps):
             model = em_step(cells, model, settings.covariance)
             likelihoods[step] += model.log_likelihood / np.count_nonzero(weights)

@@ -54,6 +54,8 @@ class MixedModel:
     """u by level."""
     log_likelihood: float = -np.inf
     """Marginal, of this β with the σ² and Σu that the step began with. EM never lowers it."""
+    random_only: int = 0
+    """So many of the last features have random slopes alone: their β stays zero."""
 
 
 class Posterior:
@@ -83,15 +85,16 @@ def factor_of(level: str) -> str:
     return level.partition("/")[0]
 
 
-def initial_model(cells: Mapping[Levels, Sums], form: CovarianceForm) -> MixedModel:
+def initial_model(cells: Mapping[Levels, Sums], form: CovarianceForm, random_only: int = 0) -> MixedModel:
     """Least squares, with as much variance between groups as within."""
     total = _total(list(cells.values()))
-    fixed = _least_squares(total.zz, total.zy)
+    fixed = _least_squares(total.zz, total.zy, random_only)
     noise = max(float(total.yy - fixed @ total.zy), 1e-4 * total.yy, 1e-12) / total.rows
     variances = np.full(len(fixed), noise * total.rows / np.trace(total.zz))
     variances[0] = noise
     covariance = _shaped(np.diag(variances), form)
-    return MixedModel(fixed, noise, {factor_of(level): covariance for level in next(iter(cells))}, {})
+    covariances = {factor_of(level): covariance for level in next(iter(cells))}
+    return MixedModel(fixed, noise, covariances, {}, random_only=random_only)
 
 
 def em_step(cells: Mapping[Levels, Sums], model: MixedModel, form: CovarianceForm = "full") -> MixedModel:
@@ -107,7 +110,7 @@ def em_step(cells: Mapping[Levels, Sums], model: MixedModel, form: CovarianceFor
         absorbed = posterior.mean(cluster.zx).T
         left += cluster.total.zz - absorbed @ cluster.zx
         right += cluster.total.zy - absorbed @ cluster.zy
-    fixed = _least_squares(left, right)
+    fixed = _least_squares(left, right, model.random_only)
 
     effects, log_likelihood, squares, width = {}, 0.0, 0.0, len(fixed)
     moments: dict[str, list[Floats]] = {factor: [] for factor in roots}
@@ -123,7 +126,7 @@ def em_step(cells: Mapping[Levels, Sums], model: MixedModel, form: CovarianceFor
             moments[factor_of(level)].append(np.outer(u[own], u[own]) + covariance[own, own])
     covariances = {factor: _shaped(np.mean(of_levels, axis=0), form) for factor, of_levels in moments.items()}
     noise = max(squares / sum(cluster.total.rows for cluster in clusters), 1e-12)
-    return MixedModel(fixed, noise, covariances, effects, log_likelihood)
+    return MixedModel(fixed, noise, covariances, effects, log_likelihood, model.random_only)
 
 
 def matrix_root(covariance: Floats) -> Floats:
@@ -181,6 +184,7 @@ def _total(sums: Sequence[Sums]) -> Sums:
     return reduce(Sums.plus, sums)
 
 
-def _least_squares(left: Floats, right: Floats) -> Floats:
-    """A network's features can be dead or copies of each other, which leaves `left` singular."""
-    return np.asarray(np.linalg.lstsq(left, right, rcond=1e-7)[0])
+def _least_squares(left: Floats, right: Floats, zeros: int) -> Floats:
+    """The last `zeros` are held at zero. Features can be dead or copies of each other, which leaves `left` singular."""
+    free = len(right) - zeros
+    return np.pad(np.linalg.lstsq(left[:free, :free], right[:free], rcond=1e-7)[0], (0, zeros))
