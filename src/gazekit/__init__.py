@@ -1,9 +1,13 @@
 """An accurate webcam gaze estimator for one person on every device they use. docs/python.md describes this API."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from gazekit.version import __version__ as __version__
+
+# With these transforms some webcams take a minute to open on Windows. OpenCV reads the setting when it is imported.
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 if TYPE_CHECKING:
     from gazekit.api.datasets import dataframe as dataframe

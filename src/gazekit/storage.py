@@ -4,10 +4,11 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 import tomllib
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -17,6 +18,8 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.version import __version__
 
 MAX_TOML_BYTES = 1_000_000
+EXPLORER_FILES = {"Thumbs.db", "desktop.ini"}
+"""Windows leaves these in folders that someone has looked into."""
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -68,13 +71,13 @@ def validated(model: type[Model], content: Any, where: Path | str) -> Model:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A TOML file that a person wrote, with its keys in lower case."""
+    """A TOML file that a person wrote, with its keys, and the words that choose a kind, in lower case."""
     if not path.is_file():
         raise GazekitError(f"{path} is missing. docs/formats.md shows what it holds.")
     if path.stat().st_size > MAX_TOML_BYTES:
         raise GazekitError(f"{path} is larger than {MAX_TOML_BYTES:,} bytes, the limit for a TOML file.")
     try:
-        content: dict[str, Any] = _lower_keys(tomllib.loads(path.read_text("utf-8-sig")))
+        content: dict[str, Any] = _lowered(tomllib.loads(path.read_text("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise GazekitError(f"{path} is not UTF-8 text. Save it with that encoding.") from error
     except tomllib.TOMLDecodeError as error:
@@ -85,10 +88,12 @@ def read_toml(path: Path) -> dict[str, Any]:
     return content
 
 
-def _lower_keys(value: Any) -> Any:
+def _lowered(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {key.lower(): _lower_keys(item) for key, item in value.items()}
-    return [_lower_keys(item) for item in value] if isinstance(value, list) else value
+        return {name.lower(): _lowered(item, name.lower()) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_lowered(item) for item in value]
+    return value.strip().lower() if key in ("kind", "activity") and isinstance(value, str) else value
 
 
 @contextmanager
@@ -103,8 +108,19 @@ def staged(final: Path) -> Iterator[Path]:
         yield aside
         aside.replace(final)
     finally:
-        shutil.rmtree(aside, ignore_errors=True)
-        aside.unlink(missing_ok=True)
+        with suppress(OSError):
+            remove(aside)
+
+
+def remove(path: Path) -> None:
+    """A file or a folder. Recordings are read-only, and Windows deletes nothing that is."""
+    for each in [path, *path.rglob("*")]:
+        if not each.is_symlink():
+            each.chmod(each.stat().st_mode | stat.S_IWUSR)
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def write_whole(path: Path, content: bytes) -> None:

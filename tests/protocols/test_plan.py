@@ -24,3 +24,11 @@ def test_a_bad_file_is_refused_by_name_and_key(tmp_path, text, message):
     (tmp_path / "pilot.toml").write_text(text)
     with pytest.raises(GazekitError, match=f"pilot.toml: .*{message}"):
         load_plan(tmp_path / "pilot.toml")
+
+
+def test_kinds_may_be_in_any_letter_case_and_words_keep_theirs(tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        '[[Step]]\nKind = "ACTIVITY"\nactivity = "Editor"\ninstructions = "Go On"'
+    )
+    (step,) = load_plan(path).step
+    assert (step.kind, step.activity, step.instructions) == ("activity", "editor", "Go On")

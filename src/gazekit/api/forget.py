@@ -1,7 +1,5 @@
 """Removes a participant from a study: their recordings, and all that was made from them."""
 
-import shutil
-import stat
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.recording.session import SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study, choose
 from gazekit.recording.tombstones import mark_forgotten
+from gazekit.storage import remove
 from gazekit.training import upkeep as runs
 
 
@@ -43,16 +42,9 @@ def forget(study: Study, participant: str) -> Traces:
         with suppress(DamagedFileError):
             mark_forgotten(study, SessionInfo.read(session / SESSION_FILE))
     for session in traces.sessions:
-        _remove(session)
+        remove(session)
     datasets.forget_participant(study, traces.participant)
     runs.forget_participant(study, traces.participant)
     if (folder := study.recordings / traces.participant).exists():
-        _remove(folder)
+        remove(folder)
     return traces
-
-
-def _remove(folder: Path) -> None:
-    for path in folder.rglob("*"):  # Windows won't delete a read-only file
-        if not path.is_symlink():
-            path.chmod(path.stat().st_mode | stat.S_IWUSR)
-    shutil.rmtree(folder)

@@ -16,8 +16,9 @@ from gazekit.errors import GazekitError
 from gazekit.recording.names import checked_name
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study
+from gazekit.storage import EXPLORER_FILES
 
-_REPLACEABLE = {"data", "extras", "rejected", MANIFEST_FILE, CARD_FILE, REPORT_FILE, "Thumbs.db", "desktop.ini"}
+_REPLACEABLE = {"data", "extras", "rejected", MANIFEST_FILE, CARD_FILE, REPORT_FILE, *EXPLORER_FILES}
 
 logger = logging.getLogger(__name__)
 

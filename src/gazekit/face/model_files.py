@@ -59,7 +59,7 @@ def _fetch_all(cache: Path) -> dict[str, bytes]:
     logger.info("Fetching Google's face models (36 MB, once) into %s", cache)
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "pip", *_DOWNLOAD.split(), "--quiet", "--retries", "2", "--dest", scratch]
-        result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        result = subprocess.run(command, capture_output=True, errors="replace", stdin=subprocess.DEVNULL)
         if result.returncode:
             cause = result.stderr.strip().rpartition("\n")[2]
             raise GazekitError(f"The face models could not be fetched ({cause}). {_BY_HAND}")

@@ -17,8 +17,6 @@ _DISTORTION_KEYS = ("distortion_coefficients", "distCoeffs", "cam_distortion")
 def read_device(path: Path) -> Device:
     """A calibration file is read in, so the result stands on its own."""
     content = read_toml(path)
-    if isinstance(content.get("kind"), str):
-        content["kind"] = content["kind"].strip().lower()
     camera = content.get("camera")
     if isinstance(camera, dict) and "calibration" in camera:
         calibration = path.parent / str(camera.pop("calibration")).replace("\\", "/")

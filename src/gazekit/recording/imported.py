@@ -11,7 +11,7 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.arrays import Floats, Image, Ints
 from gazekit.recording.imported_tables import Table, read_table
 from gazekit.recording.session import SESSION_FILE, Event, Session
-from gazekit.storage import file_sha256
+from gazekit.storage import EXPLORER_FILES, file_sha256
 from gazekit.video.decoder import Video
 from gazekit.video.images import read_image
 
@@ -35,7 +35,7 @@ class ImportedSession(Session):
     def damage(self) -> list[str]:
         """A message unless its files are, byte for byte, those that were imported. This reads them all."""
         paths = (path for path in self.folder.rglob("[!.]*") if path.is_file() and path != self.folder / SESSION_FILE)
-        files = {path.relative_to(self.folder).as_posix(): path for path in paths}
+        files = {path.relative_to(self.folder).as_posix(): path for path in paths if path.name not in EXPLORER_FILES}
         if content_sha256(files) == self.info.content_sha256:
             return []
         return [f"{self.folder} has a file that is missing or has changed. Remove the folder, and import it again."]
