@@ -67,6 +67,7 @@ class Scenario:
 LAPTOP = ("laptop",)
 SCENARIOS = {
     "five-devices": Scenario(),
+    "five-devices-random-start": Scenario(options={"weights": "random"}),
     "with-implicit": Scenario("both"),
     "implicit": Scenario("both", {"source": "implicit"}),
     "implicit-same-frame": Scenario("same-frame", {"source": "implicit"}),
@@ -74,11 +75,14 @@ SCENARIOS = {
     "wrong-geometry-each-its-own": Scenario("own-geometry"),
     "wrong-labels": Scenario("labels"),
     "laptop-40": Scenario(options={"devices": LAPTOP, "limit": {"laptop": 40}}, tested_on=LAPTOP),
+    "laptop-40-random-start": Scenario(
+        options={"devices": LAPTOP, "limit": {"laptop": 40}, "weights": "random"}, tested_on=LAPTOP
+    ),
+    "laptop-5": Scenario(options={"devices": LAPTOP, "limit": {"laptop": 5}}, tested_on=LAPTOP),
     "laptop-40-with-phone": Scenario(
         options={"devices": ["laptop", "phone"], "limit": {"laptop": 40}}, tested_on=LAPTOP
     ),
     "laptop-40-with-implicit": Scenario("forty", tested_on=LAPTOP),
-    "single-device": Scenario(options={"model": "single-device"}),
     "single-device-20": Scenario(options={"model": "single-device", "limit": dict.fromkeys(DEVICES, 20)}),
     "new-device-0": Scenario(target_samples=0),
     "new-device-1": Scenario(target_samples=1),

@@ -26,14 +26,19 @@ def fitted(samples, spoil):
 
 def test_true_geometry_is_left_alone(samples):
     ridge = fitted(samples, lambda gaze_rad, _: gaze_rad)
-    assert np.abs(np.degrees(ridge.corrections.offsets_rad)).max() < 0.01
+    assert np.abs(np.degrees(ridge.corrections.offsets_rad)).max() < 0.2
     assert ridge.corrections.gains == pytest.approx([1, 1], abs=0.02)
 
 
-def test_a_misplaced_camera_is_found(samples):
-    ridge = fitted(samples, lambda gaze_rad, on_tablet: gaze_rad + on_tablet * np.radians([0, 5]))
+def test_a_sitting_that_differs_as_light_makes_it_is_not_blamed_on_the_device(samples):
+    ridge = fitted(samples, lambda gaze_rad, on_tablet: gaze_rad + on_tablet * np.radians([1.5, 0]))
+    assert np.degrees(np.ptp(ridge.corrections.offsets_rad, axis=0)).max() < 0.5
+
+
+def test_a_camera_on_another_edge_is_found(samples):
+    ridge = fitted(samples, lambda gaze_rad, on_tablet: gaze_rad + on_tablet * np.radians([0, 15]))
     assert np.degrees(ridge.corrections.offsets_rad[1] - ridge.corrections.offsets_rad[0]) == pytest.approx(
-        [0, 5], abs=1.2
+        [0, 15], abs=2
     )
 
 

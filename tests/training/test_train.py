@@ -107,9 +107,9 @@ def test_a_killed_command_leaves_no_run_and_can_be_run_again(own_study, gazekit,
 
 
 def test_a_run_starts_from_another_and_never_scores_what_that_saw(simulated):
-    first = gk.train(simulated, model="plain", participants=["p01"], holdout="none", epochs=25)
+    first = gk.train(simulated, model="plain", participants=["p01"], holdout="none", epochs=25, weights="random")
     options = {"model": "plain", "epochs": 1}
-    second, scratch = gk.train(simulated, init=first.name, **options), gk.train(simulated, **options)
+    second, scratch = gk.train(simulated, init=first.name, **options), gk.train(simulated, weights="random", **options)
     assert set(stored_scores(second)["participant"]) == {"p02"}
     errors = [stored_scores(run).query("participant == 'p02'")["error_deg"].mean() for run in (second, scratch)]
     assert errors[0] < 0.8 * errors[1]

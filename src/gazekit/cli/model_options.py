@@ -23,7 +23,7 @@ RecipeOption = Annotated[
 ]
 WeightsOption = Annotated[
     str | None,
-    typer.Option("--weights", metavar="imagenet|FILE|REPO", help="Pretrained weights for the backbone to start from."),
+    typer.Option("--weights", metavar="imagenet|random|FILE|REPO", help="What the backbone starts from."),
 ]
 EpochsOption = Annotated[float | None, typer.Option("--epochs", help="Passes over the samples. Default: the recipe's.")]
 GroupOption = Annotated[

@@ -10,6 +10,7 @@ from torch import nn
 from gazekit.choices import BackboneName
 from gazekit.errors import GazekitError
 from gazekit.training import compact
+from gazekit.training.settings import RANDOM_WEIGHTS
 
 _HUB_REPOSITORIES = {"resnet18": "timm/resnet18.a1_in1k"}
 _SMALLEST_PX = {"alexnet": 67, "googlenet": 32, "resnet18": 32}
@@ -31,7 +32,7 @@ def backbone(name: BackboneName, size_px: tuple[int, int], weights: str | None =
 
     options = {"aux_logits": False, "init_weights": True} if name == "googlenet" else {}
     model = torchvision.models.get_model(name, **options)
-    if weights:
+    if weights and weights != RANDOM_WEIGHTS:
         _load(model, name, weights)
     cuts: dict[str, Callable[[Any], Parts]] = {"alexnet": _alexnet, "googlenet": _googlenet, "resnet18": _resnet18}
     parts = cuts[name](model)

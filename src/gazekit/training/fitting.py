@@ -34,7 +34,7 @@ class Fitting:
 
     @property
     def recipe(self) -> Recipe:
-        return recipe_for(self.settings, self.events, self.samples.views)
+        return recipe_for(self.settings, self.events, self.samples.views, warm=self.start is not None)
 
     def trainer(self, devices: Sequence[str] = ()) -> "Trainer":
         """For a new network, in which these devices have layers of their own."""

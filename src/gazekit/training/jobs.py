@@ -21,10 +21,12 @@ from gazekit.progress import Progress
 from gazekit.training import baselines
 from gazekit.training.catalogue import as_seen, sessions_of
 from gazekit.training.estimator import Estimator
+from gazekit.training.features import Features
 from gazekit.training.fitting import Fitting
 from gazekit.training.inputs import InputSpec
 from gazekit.training.menet import fit_menet
 from gazekit.training.personal import fit_personal
+from gazekit.training.pretrained import pretrained
 from gazekit.training.samples import Extras, Samples, input_spec
 from gazekit.training.settings import PERSONAL_MODELS, ModelSettings
 from gazekit.version import __version__
@@ -79,9 +81,7 @@ class FitJob:
 
     def input_spec(self) -> InputSpec:
         spec = input_spec(self.dataset, self.rows, self.input_kind)
-        takes_landmarks = (
-            self.settings.is_personal and self.settings.backbone == "compact" and self.settings.recipe != "paper"
-        )
+        takes_landmarks = self.settings.is_personal and self.settings.is_default_network
         return spec if takes_landmarks else spec.model_copy(update={"landmarks": 0})
 
     def estimator(self) -> Estimator:
@@ -92,8 +92,8 @@ class FitJob:
                 return Estimator.read(self.file)
             extras: Extras = "none" if self.settings.recipe == "paper" else "some"
             samples = Samples.load(self.dataset, self.rows, self.input_spec(), extras)
-            start = Estimator.read(self.start).features if self.start else None
-            fitting = Fitting(samples, self.settings, start, self.folder / "checkpoint.safetensors", self._note_step)
+            start, checkpoint = self._starting_features(samples.spec), self.folder / "checkpoint.safetensors"
+            fitting = Fitting(samples, self.settings, start, checkpoint, self._note_step)
             with threads_for(self.settings):
                 _FITTERS[self.settings.model](fitting).write(self.file)
             self._note_step(1, 1)
@@ -108,6 +108,11 @@ class FitJob:
     def discard(self) -> None:
         with self._lock():
             shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _starting_features(self, spec: InputSpec) -> Features | None:
+        if self.start:
+            return Estimator.read(self.start).features
+        return pretrained(spec) if self.settings.is_default_network and self.settings.weights is None else None
 
     def _lock(self) -> FileLock:
         return FileLock(self.folder.with_suffix(".lock"))

@@ -1,106 +1,124 @@
 """How each device's labels are off: a wrong camera place shifts them, and a wrong lens or screen size scales them.
 
-    label = gain[device] (gaze + offset[device])
+    gaze = label (1 - excess[device]) - offset[device]
 
-A sitting's light and seat shift the eyes' look too. That must not be taken for the device's fault, or it would be
-passed on to every later sitting. So devices get offsets or gains only where they stand out from what sittings do.
+The gaze is judged by the pretrained network, which light misleads least. Even so each sitting seems to have an offset
+of its own. That must not be taken for the device's fault, or it would be passed on to every later sitting. So the
+answer is the mean over several explanations of what the sittings show, each weighted by how well it fits.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gazekit.geometry.arrays import Floats, Ints
-from gazekit.training.samples import ORIGIN, Samples
+from gazekit.training.pretrained import pretrained
+from gazekit.training.samples import HEAD, ORIGIN, Samples
+from gazekit.training.shelf import chunks
 
-SESSION_OFFSET_RAD = np.radians(0.7)
-"""By about this much one sitting differs from the next, along each axis."""
-COMMON_SHIFT_MM, OWN_SHIFT_MM = 15, 10
-"""How far off cameras' places are, if they are: all alike, as when measured from the wrong edge, or each in its way."""
-EVIDENCE, EVIDENCE_IF_GUESSED = 4.0, 1.0
-"""The log Bayes factor that it takes to believe in cameras' own shifts. The common one costs little, and takes none."""
-GAIN_RATIO, GAIN_RATIO_IF_GUESSED = 1.28, 1.16
-"""Between the highest gain and the lowest. With true geometry, blur and lids alone make it as large as 1.2."""
-MIN_WEIGHT = 15
-"""With less than this many samples' worth, a device gets no gain, nor a shift of its own if it was measured."""
-USUAL_DISTANCE_MM = 600
+SITTING_RAD = np.radians([0.8, 1.2, 2.0])
+"""By about one of these a person's sittings differ, along each axis."""
+JUDGED_EXCESS = 0.06
+"""About what blur and lids alone do to the judge's scale on a device, however many sittings it has."""
+SLIP_MM, WRONG_EDGE_MM = 13, 60
+FAULTS = ((0.45, SLIP_MM, 0.2), (0.35, SLIP_MM, 0.0), (0.1, WRONG_EDGE_MM, 0.2), (0.1, WRONG_EDGE_MM, 0.0))
+"""Of wrong descriptions, the share that is off by about so many mm along each axis, and by about this excess."""
+ODDS = {"none": 1.0, "alike": 0.5, "each": 0.05, "one": 0.1}
+ODDS_IF_GUESSED = {"none": 1.0, "alike": 1.5, "each": 1.0, "one": 1.0}
+"""Of which devices are wrong: none, all alike (as when measured from the bezel), each in its own way, or one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
     gains: Floats
-    """(devices,)."""
+    """(devices,): 1 / (1 - excess)."""
     offsets_rad: Floats
     """(devices, 2)."""
+
+    @classmethod
+    def none(cls, devices: int) -> "Corrections":
+        return cls(np.ones(devices), np.zeros((devices, 2)))
 
     def true_gaze_rad(self, labels_rad: Floats, devices: Ints) -> Floats:
         return labels_rad / self.gains[devices, None] - self.offsets_rad[devices]
 
 
-class LabelGeometry:
-    """`devices` numbers each row's device. `guessed` says whether any of their descriptions is."""
+def find_corrections(samples: Samples, devices: Ints, weights: Floats) -> Corrections:
+    """`devices` numbers each row's. A lone device gets none, nor do imported patches, which have no geometry."""
+    count, judge = devices.max() + 1, pretrained(samples.spec)
+    described = [session.device for session in samples.sessions.values() if session.device]
+    if count == 1 or judge is None or len(described) < len(samples.sessions):
+        return Corrections.none(count)
+    parts = [judge(samples.inputs(rows), None)[..., 1] for rows in chunks(np.arange(len(samples)))]
+    sittings = _Sittings.of(samples, np.concatenate(parts), devices, weights)
+    distances_mm = pd.Series(np.linalg.norm(samples.rows[ORIGIN], axis=1)).groupby(devices).mean().to_numpy()
+    odds = ODDS_IF_GUESSED if any(device.guessed for device in described) else ODDS
+    excess, *offsets_rad = sittings.posterior_mean(_explanations(odds, distances_mm))
+    return Corrections(1 / (1 - excess.clip(-1, 0.5)), np.transpose(offsets_rad))
 
-    def __init__(self, samples: Samples, devices: Ints, guessed: bool) -> None:
-        self._labels_rad, self._devices, self._guessed = samples.gaze_rad, devices, guessed
-        self._sessions = pd.factorize(samples.rows["session_id"])[0]
-        self._session_count, self._count = self._sessions.max() + 1, devices.max() + 1
-        self._device_of_session = np.zeros((self._session_count, self._count))
-        self._device_of_session[self._sessions, devices] = 1
-        distances_mm = pd.Series(np.linalg.norm(samples.rows[ORIGIN], axis=1)).groupby(devices).mean()
-        self._rad_per_mm = 1 / distances_mm.fillna(USUAL_DISTANCE_MM).to_numpy()
 
-    def columns(self, rows: Ints) -> Floats:
-        """(2, n, sessions + devices): a 1 under a row's session, and its label under its device."""
-        columns, each = np.zeros((2, len(rows), self._session_count + self._count)), np.arange(len(rows))
-        columns[:, each, self._sessions[rows]] = 1
-        columns[:, each, self._session_count + self._devices[rows]] = self._labels_rad[rows].T
-        return columns
+def _explanations(odds: dict[str, float], distances_mm: Floats) -> Iterator[tuple[float, Floats]]:
+    """Each one's prior odds, and under it the covariance of all devices' excesses, pitch offsets and yaw offsets."""
+    count = len(distances_mm)
+    yield odds["none"], np.zeros((3 * count, 3 * count))
+    yield odds["alike"], np.kron(np.diag([0, 1, 1]), SLIP_MM**2 / np.outer(distances_mm, distances_mm))
+    for share, shift_mm, excess in FAULTS:
+        variances = np.array([np.full(count, excess), shift_mm / distances_mm, shift_mm / distances_mm]) ** 2
+        yield share * odds["each"], np.diag(variances.ravel())
+        yield from ((share * odds["one"] / count, np.diag((variances * only).ravel())) for only in np.eye(count))
 
-    def corrections(self, unexplained: Floats, weights: Floats, noise_rad2: Floats) -> Corrections:
-        """From the weighted products of `columns` with each other, less what the eyes' descriptors explain of them."""
-        count = self._session_count
-        sessions, mixed, labels = (
-            unexplained[:, :count, :count],
-            unexplained[:, :count, count:],
-            unexplained[:, count:, count:],
-        )
-        within_sessions = labels - mixed.transpose(0, 2, 1) @ np.linalg.solve(sessions + 1e-3 * np.eye(count), mixed)
-        gains = self._gains(within_sessions.sum(axis=0), weights)
-        noise = noise_rad2[:, None, None]
-        return Corrections(gains, self._offsets_rad(sessions / noise, mixed @ (1 / gains[:, None]) / noise, weights))
 
-    def _gains(self, unexplained: Floats, weights: Floats) -> Floats:
-        """The scalings of the devices' labels that leave the least unexplained, for the same spread in all."""
-        means_rad = pd.DataFrame(self._labels_rad).groupby(self._sessions).transform("mean").to_numpy()
-        spreads = np.bincount(self._devices, weights * ((self._labels_rad - means_rad) ** 2).sum(axis=1))
-        known = (np.bincount(self._devices, weights) >= MIN_WEIGHT) & (spreads > 1e-3)
-        scalings = np.linalg.solve(unexplained[known][:, known], spreads[known])
-        gains = np.ones(self._count)
-        needed = GAIN_RATIO_IF_GUESSED if self._guessed else GAIN_RATIO
-        if known.sum() > 1 and scalings.min() > 0 and scalings.max() > needed * scalings.min():
-            gains[known] = np.clip(np.median(scalings) / scalings, 0.5, 2)
-        return gains
+@dataclass(frozen=True, eq=False)
+class _Sittings:
+    """For S sessions, (3, S) figures: how far the labels exceed the judged gaze in slope, in mean pitch and in yaw."""
 
-    def _offsets_rad(self, precision: Floats, pull: Floats, weights: Floats) -> Floats:
-        """With a shift for each camera, or else for one, where the evidence demands it; else a common one or none."""
+    figures: Floats
+    variances: Floats
+    """From the noise of single samples."""
+    mean_labels_rad: Floats
+    device_of: Floats
+    """(S, devices), with a 1 in each row."""
 
-        def judged(covariance_rad2: Floats) -> tuple[float, Floats]:
-            of_sessions = self._device_of_session @ covariance_rad2
-            prior = of_sessions @ self._device_of_session.T + SESSION_OFFSET_RAD**2 * np.eye(self._session_count)
-            shrinking = np.eye(self._session_count) + precision @ prior
-            dual = np.linalg.solve(shrinking, pull)
-            evidence = (pull * (prior @ dual)).sum() - np.linalg.slogdet(shrinking)[1].sum()
-            return float(evidence / 2), of_sessions.T @ dual[..., 0].T
+    @classmethod
+    def of(cls, samples: Samples, judged_rad: Floats, devices: Ints, weights: Floats) -> "_Sittings":
+        sessions = pd.factorize(samples.rows["session_id"])[0]
 
-        common_rad = COMMON_SHIFT_MM * (self._rad_per_mm - self._rad_per_mm.mean())
-        own_rad = (
-            OWN_SHIFT_MM * self._rad_per_mm * (self._guessed | (np.bincount(self._devices, weights) >= MIN_WEIGHT))
-        )
-        none, common = judged(np.zeros((self._count,) * 2)), judged(np.outer(common_rad, common_rad))
-        each = judged(np.outer(common_rad, common_rad) + np.diag(own_rad**2))
-        one = max((judged(np.outer(shift, shift)) for shift in np.diag(2 * own_rad)), key=lambda pair: pair[0])
-        one = one[0] - np.log(self._count), one[1]  # the best of several looks good by chance alone
-        plain = max(none, common, key=lambda pair: pair[0])
-        bar = plain[0] + (EVIDENCE_IF_GUESSED if self._guessed else EVIDENCE)
-        return next((offsets_rad for evidence, offsets_rad in (each, one) if evidence > bar), plain[1])
+        def sums(values: Floats) -> Floats:
+            """(..., N) to (..., S)."""
+            return np.apply_along_axis(lambda row: np.bincount(sessions, weights * row), -1, values)
+
+        totals = sums(np.ones(len(samples))) + 1e-9
+        values = np.array([samples.gaze_rad, judged_rad, samples.rows[HEAD]]).transpose(2, 0, 1)
+        means = sums(values) / totals
+        within = values - means[..., sessions]
+        # How the judge's answer and the head's angle tell this person's gaze. No offset bends a fit within sessions.
+        gram = (within * weights) @ within.transpose(0, 2, 1)
+        slopes = np.linalg.solve(gram[:, 1:, 1:] + 1e-3 * np.eye(2), gram[:, 1:, :1] + 1e-3 * np.eye(2, 1))
+        misses, offsets_rad = (each[:, 0] - (slopes * each[:, 1:]).sum(axis=1) for each in (within, means))
+
+        spreads = sums(within[:, 0] ** 2).sum(axis=0) + 1e-9
+        excess = sums(misses * within[:, 0]).sum(axis=0) / spreads
+        noise_rad2 = sums(misses**2).mean(axis=0).sum() / totals.sum() + 1e-5
+        device_of = np.eye(devices.max() + 1)[devices[np.unique(sessions, return_index=True)[1]]]
+        variances = noise_rad2 / np.array([spreads, totals, totals])
+        return cls(np.array([excess, *offsets_rad]), variances, means[:, 0], device_of)
+
+    def posterior_mean(self, explanations: Iterator[tuple[float, Floats]]) -> Floats:
+        """(3, devices). What all devices have in common is the person's own, and is left out."""
+        (sessions, count), figures = self.device_of.shape, self.figures.ravel()
+        design = np.kron(np.eye(3), self.device_of)
+        design[sessions:, :count] = self.mean_labels_rad.reshape(-1, 1) * np.tile(self.device_of, (2, 1))
+        common = design @ np.kron(np.eye(3), np.ones((count, count))) @ design.T
+        common[:sessions, :sessions] += JUDGED_EXCESS**2 * self.device_of @ self.device_of.T
+        log_odds, answers = [], []
+        for odds, covariance in explanations:
+            for sitting_rad in SITTING_RAD:
+                noise = self.variances + np.array([[0], [1], [1]]) * sitting_rad**2
+                total = design @ covariance @ design.T + common + np.diag(noise.ravel())
+                dual = np.linalg.solve(total, figures)
+                log_odds.append(np.log(odds) - (figures @ dual + np.linalg.slogdet(total)[1]) / 2)
+                answers.append(covariance @ design.T @ dual)
+        mean = np.average(answers, axis=0, weights=np.exp(log_odds - np.max(log_odds))).reshape(3, count)
+        return np.asarray(mean - np.median(mean, axis=1, keepdims=True))

@@ -14,8 +14,9 @@ from gazekit.training.fitting import Fitting, learning_curve
 from gazekit.training.readout import Prior, Readout, Who
 from gazekit.training.ridge import USUAL_NOISE_RAD, Ridge, fit_ridge
 
-MIN_EVENTS_FOR_NETWORK = 12
-NETWORK_SHARE = 0.55
+MIN_EVENTS_FROM_SCRATCH = 12
+RIDGE_SHARE, RIDGE_EVENTS = 0.45, 40
+"""Beside a network that knows eyes already, this many events earn the ridge half its share."""
 NEW_DEVICE = {"offset_rad": np.radians(1.0), "gain": 0.05, "descriptors": 0.1}
 NEW_PARTICIPANT = {"offset_rad": np.radians(5.0), "gain": 0.2, "descriptors": 1.0}
 """How far `adapt` expects each part to move; for the descriptors, as a share of the ridge's own prior."""
@@ -26,7 +27,7 @@ def fit_personal(fitting: Fitting) -> Estimator:
     numbers, names = pd.factorize(samples.rows["device"])
     devices = list(names) if settings.model == "multi-device" else []
     numbers = numbers if devices else np.zeros_like(numbers)
-    if settings.backbone != "compact" or settings.recipe == "paper":
+    if not settings.is_default_network:
         features, history = _network(fitting, devices, samples.gaze_rad, samples.weights, numbers)
         priors = {
             "device": Prior.of_offset(NEW_DEVICE["offset_rad"], 2),
@@ -36,8 +37,8 @@ def fit_personal(fitting: Fitting) -> Estimator:
             features, Readout(np.array([[0.0, 1], [0, 1]]), np.full(2, USUAL_NOISE_RAD**2), priors), history
         )
 
-    ridge = fit_ridge(samples, numbers, any(s.device and s.device.guessed for s in samples.sessions.values()))
-    if fitting.events < MIN_EVENTS_FOR_NETWORK and fitting.start is None:
+    ridge = fit_ridge(samples, numbers)
+    if fitting.events < MIN_EVENTS_FROM_SCRATCH and fitting.start is None:
         features = Features(FeatureSpec(inputs=samples.spec, blocks=("descriptors",)), ridge.tensors)
         return Estimator(features, _readout(ridge, ridge.coefficients, devices))
     true_gaze_rad = ridge.corrections.true_gaze_rad(samples.gaze_rad, numbers)
@@ -45,7 +46,8 @@ def fit_personal(fitting: Fitting) -> Estimator:
     features = Features(
         network.spec.model_copy(update={"blocks": ("output", "descriptors")}), network.tensors | ridge.tensors
     )
-    fixed = np.insert((1 - NETWORK_SHARE) * ridge.coefficients, 1, NETWORK_SHARE, axis=1)
+    share = RIDGE_SHARE * (fitting.events / (fitting.events + RIDGE_EVENTS) if fitting.start else 1)
+    fixed = np.insert(share * ridge.coefficients, 1, 1 - share, axis=1)
     return Estimator(features, _readout(ridge, fixed, devices), history)
 
 

@@ -30,7 +30,8 @@ class Recipe:
         )
 
 
-def recipe_for(settings: ModelSettings, events: int, views: int) -> Recipe:
+def recipe_for(settings: ModelSettings, events: int, views: int, warm: bool = False) -> Recipe:
+    """`warm` says that the network has learned from other eyes before, which few samples must not overwrite."""
     batch = 16 if settings.backbone == "alexnet" else VIEWS_A_BATCH // views
     batch = max(2, min(batch, 2 * events))  # batch normalization needs two
 
@@ -49,4 +50,5 @@ def recipe_for(settings: ModelSettings, events: int, views: int) -> Recipe:
         return Recipe(steps(10, 100), batch, 1e-3, 0.05, 0.75)
     # Few samples need more passes each, and many need fewer.
     by_root = round(18 * math.sqrt(events * views))
-    return Recipe(steps(0 if settings.is_personal else 12, max(by_root, 100)), batch, 4e-3, 0.05, 0.75)
+    rate = 4e-3 * math.sqrt(events / (events + 100) if warm else 1)
+    return Recipe(steps(0 if settings.is_personal else 12, max(by_root, 100)), batch, rate, 0.05, 0.75)

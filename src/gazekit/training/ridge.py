@@ -3,7 +3,7 @@
 Cross-validation over whole fixations chooses the penalty, and its residuals show which labels to distrust.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy import linalg
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.training.descriptors import descriptor_parts
 from gazekit.training.features import Features, FeatureSpec
-from gazekit.training.label_geometry import Corrections, LabelGeometry
+from gazekit.training.label_geometry import Corrections, find_corrections
 from gazekit.training.readout import Tensors
 from gazekit.training.samples import Samples
 from gazekit.training.shelf import Shelf, chunks, evenly
@@ -22,8 +22,6 @@ BASIS_ROWS, COMPONENTS = 1500, 700
 FOLDS, ROUNDS = 5, 2
 PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """For descriptors whose variances sum to 1."""
-GEOMETRY_PENALTY = 0.1
-"""The least while devices are judged. A looser fit would explain any device's offset by the light that it stands in."""
 MIN_EVENTS_TO_VALIDATE = 10
 OUTLIER_MEDIANS = 6.0
 """A label that misses by this many times the median miss counts for nothing."""
@@ -44,23 +42,21 @@ class Ridge:
     """The prior's, on one descriptor."""
 
 
-def fit_ridge(samples: Samples, devices: Ints, guessed: bool = False) -> Ridge:
-    """`devices` numbers each row's device. `guessed` says whether the geometry of any of them is."""
+def fit_ridge(samples: Samples, devices: Ints) -> Ridge:
+    """`devices` numbers each row's device."""
     tensors, basis = _descriptor_space(samples)
     design = _Design(samples, Features(FeatureSpec(inputs=samples.spec, blocks=("descriptors",)), tensors), basis)
-    geometry, count = LabelGeometry(samples, devices, guessed), devices.max() + 1
-    corrections = Corrections(np.ones(count), np.zeros((count, 2)))
+    corrections = Corrections.none(devices.max() + 1)
     gaze_rad, weights = samples.gaze_rad, samples.weights
     noise_rad2, penalty = np.full(2, USUAL_NOISE_RAD**2), PENALTIES[1]
-    for _ in range(ROUNDS if samples.events.max() + 1 >= MIN_EVENTS_TO_VALIDATE else 0):
+    for round_ in range(ROUNDS if samples.events.max() + 1 >= MIN_EVENTS_TO_VALIDATE else 0):
         predicted_rad = design.cross_validate(gaze_rad, weights)
         misses_rad = np.linalg.norm(predicted_rad - gaze_rad, axis=2)
         best = int(np.argmin(misses_rad @ weights))
         penalty, weights = PENALTIES[best], _robust_weights(samples, misses_rad[best])
         noise_rad2 = np.average((predicted_rad[best] - gaze_rad) ** 2, axis=0, weights=weights) + 1e-8
-        if count > 1:
-            unexplained = design.unexplained(geometry.columns, weights, max(penalty, GEOMETRY_PENALTY))
-            corrections = geometry.corrections(unexplained, weights, noise_rad2)
+        if round_ == 0:  # with the wild labels known, and before the last round
+            corrections = find_corrections(samples, devices, weights)
             gaze_rad = corrections.true_gaze_rad(samples.gaze_rad, devices)
     solution = design.fit(gaze_rad, weights, penalty)
     coefficients = np.concatenate([solution[:, :1], basis @ solution[:, 1:]], axis=1)[..., 0]
@@ -100,11 +96,11 @@ class _Design:
 
     def fit(self, gaze_rad: Floats, weights: Floats, penalty: float) -> Floats:
         """(2, width, 1)."""
-        return self._solve(self._products(lambda rows: gaze_rad[rows].T[..., None], weights).sum(axis=0), penalty)
+        return self._solve(self._products(gaze_rad, weights).sum(axis=0), penalty)
 
     def cross_validate(self, gaze_rad: Floats, weights: Floats) -> Floats:
         """(penalties, N, 2): for each of `PENALTIES`, each row as the other folds predict it."""
-        of_folds = self._products(lambda rows: gaze_rad[rows].T[..., None], weights)
+        of_folds = self._products(gaze_rad, weights)
         of_others = of_folds.sum(axis=0) - of_folds
         solutions = [np.dstack([self._solve(products, penalty) for penalty in PENALTIES]) for products in of_others]
         predicted_rad = np.empty((len(PENALTIES), len(gaze_rad), 2))
@@ -112,28 +108,22 @@ class _Design:
             predicted_rad[:, rows] = (columns @ solutions[fold]).T
         return predicted_rad
 
-    def unexplained(self, others: Callable[[Ints], Floats], weights: Floats, penalty: float) -> Floats:
-        """(2, k, k): the products of k other columns with each other, less what the regression explains of them."""
-        products, width = self._products(others, weights).sum(axis=0), self._width
-        return np.asarray(products[:, width:, width:] - products[:, width:, :width] @ self._solve(products, penalty))
-
     def _batches(self) -> Iterator[tuple[int, Ints, Floats]]:
         """A fold's number, some of its rows, and their (2, n, width) columns."""
         for index, rows in enumerate(self._chunks):
             columns = np.frombuffer(self._shelf.take([index])[0], np.float32).reshape(2, len(rows), -1)
             yield self._folds[rows[0]], rows, columns
 
-    def _products(self, others: Callable[[Ints], Floats], weights: Floats) -> Floats:
-        """For each fold, the weighted Gram matrix of the columns, with the (2, n, k) that `others` gives after them."""
-        size = self._width + others(np.arange(1)).shape[2]
-        products = np.zeros((FOLDS, 2, size, size))
+    def _products(self, gaze_rad: Floats, weights: Floats) -> Floats:
+        """For each fold, the weighted Gram matrix of the columns, with the labels after them."""
+        products = np.zeros((FOLDS, 2, self._width + 1, self._width + 1))
         for fold, rows, columns in self._batches():
-            weighted = np.concatenate([columns, others(rows)], axis=2) * np.sqrt(weights[rows, None])
+            weighted = np.concatenate([columns, gaze_rad[rows].T[..., None]], axis=2) * np.sqrt(weights[rows, None])
             products[fold] += weighted.transpose(0, 2, 1) @ weighted
         return products
 
     def _solve(self, products: Floats, penalty: float) -> Floats:
-        """(2, width, k): the regression of each of the other columns. The intercept has no penalty."""
+        """(2, width, 1). The intercept has no penalty."""
         width = self._width
         ridge = np.diag([1e-6, *[penalty] * (width - 1)])
         factors = [linalg.cho_factor(of_axis[:width, :width] + ridge, check_finite=False) for of_axis in products]

@@ -9,6 +9,7 @@ from gazekit.storage import Settings
 
 Factor = Literal["participant", "device", "dataset"]
 
+RANDOM_WEIGHTS = "random"
 PERSONAL_MODELS = ("multi-device", "single-device", "pooled")
 NETWORK_MODELS = (*PERSONAL_MODELS, "menet", "plain")
 
@@ -22,7 +23,7 @@ class ModelSettings(Settings):
     epochs: PositiveFloat | None = None
     """Passes over the samples. None leaves it to the recipe."""
     weights: str | None = None
-    """What the backbone starts from: `imagenet`, a file, or a Hugging Face repository."""
+    """What the backbone starts from: `random`, `imagenet`, a file, or a Hugging Face repository."""
     seed: int = Field(0, ge=0, lt=2**32)
     group: tuple[Factor, ...] = Field(("participant",), min_length=1)
     """What has a random effect, in `menet` and `linear-mixed`."""
@@ -34,7 +35,7 @@ class ModelSettings(Settings):
     def _fits_together(self) -> Self:
         if self.model == "menet" and self.backbone == "alexnet":
             raise ValueError("menet runs on the backbones compact, resnet18 and googlenet")
-        if self.weights and self.backbone == "compact":
+        if self.weights not in (None, RANDOM_WEIGHTS) and self.backbone == "compact":
             raise ValueError("the compact backbone has no ImageNet weights; start it from a run with --init")
         if not self.has_network and (self.backbone != "compact" or self.epochs):
             raise ValueError(f"{self.model} has no network, so it takes neither a backbone nor epochs")
@@ -49,6 +50,10 @@ class ModelSettings(Settings):
     @property
     def has_network(self) -> bool:
         return self.model in NETWORK_MODELS
+
+    @property
+    def is_default_network(self) -> bool:
+        return self.backbone == "compact" and self.recipe != "paper"
 
     @property
     def dataset_name(self) -> str:
