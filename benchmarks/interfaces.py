@@ -3,8 +3,9 @@
     python benchmarks/interfaces.py RENDERED [--copies 10]
 
 The small study is 40 laptop stills. The large one has all stills of RENDERED's first participant, which is the usual
-size, under ten names. Each time is also given as a multiple of starting Python and importing NumPy and OpenCV.
-The recorder has its own benchmark, recording.py.
+size, under ten names. `predict` gets 20 or 2,000 images, `track` 10 or 100 s of video, and the page 100 or 1,000 frames.
+Each time is also given as a multiple of starting Python and importing NumPy and OpenCV. For the recorder, see
+recording.py.
 """
 
 import argparse
@@ -45,10 +46,13 @@ def sources(person: Path, folder: Path, copies: int) -> Path:
     return folder
 
 
-def timings(source: Path, study: Path, video: Path) -> Iterator[tuple[str, float]]:
+def timings(source: Path, study: Path, video: Path, large: bool) -> Iterator[tuple[str, float]]:
     """Personal models are trained for one participant, since each further one costs the same again."""
-    images = source / "p0/laptop/1-explicit/images"
-    still, out = min(images.iterdir()), ["--out", study / "out.csv"]
+    stills, images = sorted(source.glob("p0/laptop/1-explicit/images/*")), source.with_name("images")
+    images.mkdir()
+    for number in range(2000 if large else 20):
+        shutil.copy(stills[number % len(stills)], images / f"{number}.jpg")
+    still, out = stills[0], ["--out", study / "out.csv"]
     commands = {
         "train --help": ["train", "--help"],
         "import": ["import", source],
@@ -57,14 +61,14 @@ def timings(source: Path, study: Path, video: Path) -> Iterator[tuple[str, float
         "build-dataset, nothing new": ["build-dataset"],
         "status": ["status"],
         "check": ["check"],
-        "train, one participant": ["train", "--participant", "p0", "--name", "own", "--limit", "laptop=25"],
+        "train, one participant": ["train", "--participant", "p0", "--name", "own"],
         "train --model linear-mixed": ["train", "--model", "linear-mixed", "--name", "all"],
         "evaluate": ["evaluate", "own"],
         "adapt": ["adapt", "own", *WHO, "--samples", 200],
         "experiment within-person, 2 folds": ["experiment", "within-person", "--model", "linear", "--folds", 2],
         "predict, one image": ["predict", "own", still, *WHO, *out],
-        "predict, 200 images": ["predict", "own", images, *WHO, *out],
-        "track, 10 s of video": ["track", "own", *WHO, "--camera", video, "--seconds", 10, *out],
+        "predict, a folder": ["predict", "own", images, *WHO, *out],
+        "track, a video": ["track", "own", *WHO, "--camera", video, "--seconds", 100 if large else 10, *out],
     }
     for name, words in commands.items():
         yield f"`{name}`", seconds("-m", "gazekit", *words, "--study", study)
@@ -77,11 +81,11 @@ def timings(source: Path, study: Path, video: Path) -> Iterator[tuple[str, float
     }
     for name, code in calls.items():
         yield f"Python: {name}", seconds("-c", API + code, study, still)
-    yield from web_timings(study, still)
+    yield from web_timings(study, still, 1000 if large else 100)
     yield "`forget`", seconds("-m", "gazekit", "forget", "p0", "--yes", "--study", study)
 
 
-def web_timings(study: Path, still: Path) -> Iterator[tuple[str, float]]:
+def web_timings(study: Path, still: Path, frames: int) -> Iterator[tuple[str, float]]:
     """The requests that the page makes, over loopback."""
 
     def call(path: str, body: bytes | None = None) -> bytes:
@@ -103,10 +107,10 @@ def web_timings(study: Path, still: Path) -> Iterator[tuple[str, float]]:
             layout = {"screen_px": size_px, "stage_px": size_px, "corner_px": [0, 0], "quarter_turns": 0}
             opening = {"device": "laptop", "participant": "p0", "layout": layout, "frame_px": frame.shape[1::-1]}
             visit, jpeg = json.loads(call("watch", json.dumps(opening).encode())), encode_jpeg(frame)
-            for number in range(100):
+            for number in range(frames):
                 answer = call(f"visits/{visit}/frames", FRAME_HEADER.pack(number * 66_000_000, 0, len(jpeg)) + jpeg)
             assert any(character.isdigit() for character in answer.decode()), answer
-            yield "Web: the live dot, 100 frames", time.perf_counter() - started_s
+            yield "Web: the live dot", time.perf_counter() - started_s
         finally:
             server.terminate()
 
@@ -117,11 +121,12 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=10, help="0 leaves out the large study")
     arguments = parser.parse_args()
     person, floor_s = min(arguments.rendered.glob("*/")), min(seconds("-c", "import numpy, cv2") for _ in range(5))
+    video = person / "laptop/2-implicit/video.mp4"
     table: dict[str, list[str]] = {}
     for copies in sorted({0, arguments.copies}):
         with tempfile.TemporaryDirectory() as scratch:
             source = sources(person, Path(scratch, "source"), copies)
-            for name, took_s in timings(source, Path(scratch, "study"), person / "laptop/2-implicit/video.mp4"):
+            for name, took_s in timings(source, Path(scratch, "study"), video, copies > 0):
                 table.setdefault(name, []).append(f"{took_s:.1f} s ({took_s / floor_s:.0f}×)")
                 print(name, table[name][-1], file=sys.stderr)
     print(f"Starting Python with NumPy and OpenCV: {floor_s:.2f} s\n\n| | small | large |\n|---|---|---|")

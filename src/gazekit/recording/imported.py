@@ -12,6 +12,7 @@ from gazekit.geometry.arrays import Floats, Image, Ints
 from gazekit.recording.imported_tables import Table, read_table
 from gazekit.recording.session import SESSION_FILE, Event, Session
 from gazekit.storage import EXPLORER_FILES, file_sha256
+from gazekit.threads import for_files
 from gazekit.video.decoder import Video
 from gazekit.video.images import read_image
 
@@ -24,11 +25,13 @@ PATCHES_FILE, ANGLES_FILE = "patches.npy", "angles_rad.npy"
 
 def content_sha256(files: Mapping[str, Path | bytes]) -> str:
     """One hash for a session's files, by their names within it."""
-    digest = hashlib.sha256()
-    for name, content in sorted(files.items()):
+
+    def entry(name: str) -> bytes:
+        content = files[name]
         of_file = hashlib.sha256(content).hexdigest() if isinstance(content, bytes) else file_sha256(content)
-        digest.update(name.encode() + bytes.fromhex(of_file))
-    return digest.hexdigest()
+        return name.encode() + bytes.fromhex(of_file)
+
+    return hashlib.sha256(b"".join(for_files(entry, sorted(files)))).hexdigest()
 
 
 class ImportedSession(Session):

@@ -9,6 +9,7 @@ import numpy as np
 from gazekit.errors import GazekitError
 from gazekit.progress import Progress, silent
 from gazekit.recording.importers.arrays import Patches
+from gazekit.threads import ahead
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.sources import Frames, open_source
@@ -55,7 +56,7 @@ def _of_frames(
             draw = outputs.enter_context(overlay_video(overlay, predictor))
         gazes, fitted = [], False
         for done, (name, time_ns, image) in enumerate(
-            zip(frames.names, frames.times_ns, frames.images, strict=True), 1
+            zip(frames.names, frames.times_ns, ahead(frames.images), strict=True), 1
         ):
             gaze = Gaze(name, time_ns, status="unreadable")
             if image is not None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from gazekit.geometry.arrays import Image
+from gazekit.threads import ahead
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.predictor import Predictor
@@ -36,7 +37,7 @@ class Tracker:
         described = self.predictor.device.camera
         size_px = (described.width_px, described.height_px) if described.width_px and described.height_px else None
         self._camera = Camera(camera, size_px) if self.is_live else None
-        self._frames = _newest(self._camera) if self._camera else _every(Video(Path(str(camera))))
+        self._frames = _newest(self._camera) if self._camera else ahead(_every(Video(Path(str(camera)))))
 
     def __iter__(self) -> Iterator[Gaze]:
         return self

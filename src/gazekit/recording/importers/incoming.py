@@ -23,6 +23,7 @@ from gazekit.recording.imported import content_sha256
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study, choose
 from gazekit.recording.tombstones import is_forgotten
+from gazekit.threads import for_files
 
 MAX_SEARCH_DEPTH = 4
 
@@ -144,11 +145,14 @@ def _is_stored(folder: Path, info: SessionInfo) -> bool:
 
 
 def _write(folder: Path, info: SessionInfo, files: dict[str, Path | bytes], progress: Progress) -> None:
-    for done, (name, content) in enumerate(files.items(), 1):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, bytes):
+    def write(name: str) -> None:
+        if isinstance(content := files[name], bytes):
             (folder / name).write_bytes(content)
         else:
             shutil.copyfile(content, folder / name)
+
+    for parent in {(folder / name).parent for name in files}:
+        parent.mkdir(parents=True, exist_ok=True)
+    for done, _ in enumerate(for_files(write, files), 1):
         progress("Copying", done, len(files))
     info.write(folder / SESSION_FILE)
