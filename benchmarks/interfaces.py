@@ -3,8 +3,8 @@
     python benchmarks/interfaces.py RENDERED [--copies 10]
 
 The small study is 40 laptop stills. The large one has all stills of RENDERED's first participant, which is the usual
-size, under ten names. `predict` gets 20 or 2,000 images, `track` 10 or 100 s of video, and the page 100 or 1,000 frames.
-Each time is also given as a multiple of starting Python and importing NumPy and OpenCV. For the recorder, see
+size, under ten names. `predict` gets 20 or 2,000 images, `track` 10 or 100 s of video, and the page 100 or 1,000
+frames. Each time is also given as a multiple of starting Python and importing NumPy and OpenCV. For the recorder, see
 recording.py.
 """
 
