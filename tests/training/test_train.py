@@ -34,6 +34,23 @@ def test_the_command_reports_its_holdout_and_evaluate_agrees(simulated, gazekit)
         assert device["error_deg"] < device["centre_error_deg"] / 3
         assert f"{device['error_deg']:.2f}" in printed.stdout
     assert "from before the held-out samples were fitted in" in printed.stdout
+    assert "hardly better" not in printed.stderr
+
+
+def test_a_model_that_has_learned_nothing_is_called_so(simulated, gazekit):
+    options = [
+        "--participant",
+        "p02",
+        "--devices",
+        "tablet",
+        "--weights",
+        "random",
+        "--model",
+        "plain",
+        "--epochs",
+        0.1,
+    ]
+    assert "On tablet this is hardly better" in gazekit("train", *options, "--study", simulated.root).stderr
 
 
 def test_validation_sessions_give_data_quality(simulated):
@@ -136,7 +153,7 @@ def test_a_later_session_takes_the_holdouts_place_only_with_enough_samples(own_s
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"devices": ["phone"]}, r"Unknown device 'phone'\. Known: laptop, tablet\."),
+        ({"devices": ["phone"]}, r"Unknown device 'phone'\. Known: laptop, tablet\. .*gazekit build-dataset"),
         ({"participants": ["p1"]}, "Did you mean 'p01'"),
         ({"limit": {"tv": 1}}, "Unknown device 'tv'"),
         ({"source": "implicit"}, "Too few implicit samples"),

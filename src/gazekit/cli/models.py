@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazekit.choices import CovarianceForm, GuessForm, Holdout, ModelName, Sources
-from gazekit.cli.console import next_step, out, print_table, progress_bars
+from gazekit.cli.console import err, next_step, out, print_table, progress_bars
 from gazekit.cli.model_options import (
     BackboneOption,
     DevicesOption,
@@ -33,7 +33,7 @@ from gazekit.cli.options import (
     StudyOption,
     use_models,
 )
-from gazekit.wording import counted
+from gazekit.wording import counted, joined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from gazekit.training.run import Run
 
 app = typer.Typer()
+USELESS_SHARE = 0.8
 
 
 @app.command()
@@ -167,6 +168,13 @@ def print_errors(title: str, scores: "pd.DataFrame") -> None:
     if len(rows) > 1:
         rows.append(cells("mean", devices.agg(dict.fromkeys(ERRORS, "mean") | {"samples": "sum"})))
     print_table(title, ["Device", "Samples", "Error °", "cm", "px", "Always the centre °"], rows)
+    if useless := list(devices.index[devices["error_deg"] > USELESS_SHARE * devices["centre_error_deg"]]):
+        err.print(
+            f"On {joined(useless, 'and')} this is hardly better than always answering the centre. The dataset's "
+            "report.html shows whether the eyes were sharp and followed the targets. More circles may help.",
+            style="yellow",
+            soft_wrap=False,
+        )
 
 
 def _print_made(run: "Run", study: Path, participant: str, device: str) -> None:

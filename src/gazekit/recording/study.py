@@ -71,7 +71,7 @@ def open_session(folder: Path) -> Session:
     return _READERS[info.content](folder.absolute(), info)
 
 
-def choose(what: str, name: str | None, known: Iterable[str]) -> str:
+def choose(what: str, name: str | None, known: Iterable[str], if_unknown: str = "") -> str:
     """The known participant or device of that name, in any letter case, or the only one where none is named."""
     names = list(known)
     if name is None:
@@ -80,5 +80,5 @@ def choose(what: str, name: str | None, known: Iterable[str]) -> str:
         raise GazekitError(f"Name the {what} with --{what}." + (f" Known: {', '.join(names)}." if names else ""))
     matches = [known_name for known_name in names if known_name.casefold() == checked_name(what, name).casefold()]
     if not matches:
-        raise unknown(what, name, names)
+        raise unknown(what, name, names, if_unknown)
     return name if name in matches else matches[0]

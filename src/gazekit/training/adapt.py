@@ -7,9 +7,8 @@ import pandas as pd
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
-from gazekit.recording.study import choose
 from gazekit.training.adaptation import adapted
-from gazekit.training.catalogue import as_seen, catalogue, current_dataset, merged, without
+from gazekit.training.catalogue import as_seen, catalogue, current_dataset, merged, name_in, without
 from gazekit.training.estimator import Estimator
 from gazekit.training.evaluation import score_rows, stored_scores
 from gazekit.training.readout import Who
@@ -41,9 +40,9 @@ def adapt(
     dataset = current_dataset(study, old.settings)
     run.require_normalization(dataset.settings)
     rows = catalogue(dataset)
-    participant = choose("participant", participant, rows["participant"].unique())
+    participant = name_in(rows, "participant", participant)
     rows = rows[rows["participant"] == participant]
-    device = choose("device", device, rows["device"].unique())
+    device = name_in(rows, "device", device)
     rows = without(rows[rows["device"] == device], old.seen)[:samples]
     if rows.empty:
         raise GazekitError(

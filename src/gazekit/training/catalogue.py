@@ -53,12 +53,17 @@ def sessions_of(dataset: Dataset, rows: pd.DataFrame) -> list[BuiltSession]:
     return [session for session in dataset.sessions if session.id in wanted]
 
 
+def name_in(rows: pd.DataFrame, column: str, name: str | None) -> str:
+    """The participant or device of these rows that a user means."""
+    return choose(column, name, rows[column].unique(), "To take in new recordings, run: gazekit build-dataset")
+
+
 def named(rows: pd.DataFrame, participants: Sequence[str] = (), devices: Sequence[str] = ()) -> pd.DataFrame:
     """The rows of those participants and devices. No names means all."""
     chosen = rows
     for column, names in (("participant", participants), ("device", devices)):
         if names:
-            chosen = chosen[chosen[column].isin([choose(column, name, rows[column].unique()) for name in names])]
+            chosen = chosen[chosen[column].isin([name_in(rows, column, name) for name in names])]
     return chosen
 
 

@@ -10,13 +10,14 @@ from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
-from gazekit.recording.study import Study, choose
+from gazekit.recording.study import Study
 from gazekit.training.catalogue import (
     as_seen,
     catalogue,
     current_dataset,
     holdout,
     merged,
+    name_in,
     named,
     sessions_of,
     within_limits,
@@ -62,7 +63,7 @@ def train(
     new_run_folder(study, name, settings.model, overwrite)
     dataset = current_dataset(study, settings)
     rows = named(catalogue(dataset), settings.participants, settings.devices)
-    limit = {choose("device", device, rows["device"].unique()): most for device, most in settings.limit.items()}
+    limit = {name_in(rows, "device", device): most for device, most in settings.limit.items()}
     settings = settings.model_copy(update={"limit": limit})
     start = Run.open(study, settings.init) if settings.init else None
     plans = list(_plans(study, dataset, rows, settings, start))
