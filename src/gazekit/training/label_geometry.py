@@ -22,6 +22,8 @@ SITTING_RAD = np.radians([0.8, 1.2, 2.0])
 """By about one of these a person's sittings differ, along each axis."""
 JUDGED_EXCESS = 0.06
 """About what blur and lids alone do to the judge's scale on a device, however many sittings it has."""
+LONE_SAMPLE_DOUBT = 5
+"""A sample or two may be far noisier than the others, and nothing beside them would show it."""
 SLIP_MM, WRONG_EDGE_MM = 13, 60
 FAULTS = ((0.45, SLIP_MM, 0.2), (0.35, SLIP_MM, 0.0), (0.1, WRONG_EDGE_MM, 0.2), (0.1, WRONG_EDGE_MM, 0.0))
 """Of wrong descriptions, the share that is off by about so many mm along each axis, and by about this excess."""
@@ -102,7 +104,7 @@ class _Sittings:
         excess = sums(misses * within[:, 0]).sum(axis=0) / spreads
         noise_rad2 = sums(misses**2).mean(axis=0).sum() / totals.sum() + 1e-5
         device_of = np.eye(devices.max() + 1)[devices[np.unique(sessions, return_index=True)[1]]]
-        variances = noise_rad2 / np.array([spreads, totals, totals])
+        variances = noise_rad2 / np.array([spreads, totals, totals]) * (1 + LONE_SAMPLE_DOUBT / totals)
         return cls(np.array([excess, *offsets_rad]), variances, means[:, 0], device_of)
 
     def posterior_mean(self, explanations: Iterator[tuple[float, Floats]]) -> Floats:
