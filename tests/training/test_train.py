@@ -1,10 +1,13 @@
 import json
 import logging
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import safetensors.torch
+import torchvision
 
 import gazekit as gk
 from gazekit.collector.simulated import simulate_session
@@ -82,6 +85,24 @@ def test_every_backbone_runs_through_the_command_line(own_study, gazekit, lookin
     assert info["build"]["align"] == ("same-frame" if "paper" in options else "window")
     run = gk.load_run(own_study, "big")
     assert next(gk.predict(run, looking.path, device="laptop")).status == "ok"
+
+
+def test_imagenet_weights_come_through_the_hubs_client(own_study, gazekit, tmp_path):
+    repository, commit = tmp_path / "hub/models--timm--resnet18.a1_in1k", "a" * 40
+    options = ["--backbone", "resnet18", "--weights", "imagenet", "--participant", "p02", "--epochs", 0.1]
+    command = ["train", *options, "--holdout", "none", "--name", "warm", "--study", own_study.root]
+    offline = os.environ | {"HF_HUB_CACHE": str(repository.parent), "HF_HUB_OFFLINE": "1"}
+    assert "'imagenet' could not be loaded" in gazekit(*command, code=1, env=offline).stderr
+
+    state = torchvision.models.resnet18().state_dict()
+    state["bn1.weight"].fill_(3)
+    for folder in ("refs", f"snapshots/{commit}"):
+        (repository / folder).mkdir(parents=True)
+    (repository / "refs/main").write_text(commit)
+    safetensors.torch.save_file(state, repository / f"snapshots/{commit}/model.safetensors")
+    gazekit(*command, env=offline)
+    run = gk.load_run(own_study, "warm")
+    assert run.load(run.info.fits[0]).features.tensors["network.trunk.0.weight"] == pytest.approx(3, abs=0.05)
 
 
 def test_the_seed_alone_decides_the_result(simulated):

@@ -92,7 +92,7 @@ def _load(model: nn.Module, name: str, weights: str) -> None:
 
 
 def _state(name: str, weights: str) -> Any:
-    import huggingface_hub
+    import huggingface_hub.constants
     import safetensors.torch
     import torchvision
 
