@@ -47,7 +47,10 @@ def sources(person: Path, folder: Path, copies: int) -> Path:
 
 
 def timings(source: Path, study: Path, video: Path, large: bool) -> Iterator[tuple[str, float]]:
-    """Personal models are trained for one participant, since each further one costs the same again."""
+    """Personal models are trained for one participant, since each further one costs the same again.
+
+    The limit leaves samples for `adapt`.
+    """
     stills, images = sorted(source.glob("p0/laptop/1-explicit/images/*")), source.with_name("images")
     images.mkdir()
     for number in range(2000 if large else 20):
@@ -61,7 +64,7 @@ def timings(source: Path, study: Path, video: Path, large: bool) -> Iterator[tup
         "build-dataset, nothing new": ["build-dataset"],
         "status": ["status"],
         "check": ["check"],
-        "train, one participant": ["train", "--participant", "p0", "--name", "own"],
+        "train, one participant": ["train", "--participant", "p0", "--name", "own", "--limit", "laptop=25"],
         "train --model linear-mixed": ["train", "--model", "linear-mixed", "--name", "all"],
         "evaluate": ["evaluate", "own"],
         "adapt": ["adapt", "own", *WHO, "--samples", 200],
