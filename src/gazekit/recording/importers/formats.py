@@ -8,7 +8,7 @@ from gazekit.errors import GazekitError, unknown
 from gazekit.progress import Progress, silent
 from gazekit.recording.importers.arrays import read_arrays
 from gazekit.recording.importers.folder import read_folder
-from gazekit.recording.importers.incoming import ImportSummary, Incoming, store
+from gazekit.recording.importers.incoming import ImportSummary, Incoming, importing, store
 from gazekit.recording.importers.mpii import read_mpiifacegaze, read_mpiigaze
 from gazekit.recording.importers.utmultiview import read_utmultiview
 from gazekit.recording.study import Study
@@ -44,6 +44,7 @@ def import_recordings(
             raise GazekitError(f"{path} is a study, which is imported whole. Leave out --participant and --device.")
         from gazekit.recording.merge import merge_study
 
-        added = merge_study(study, other, progress)
+        with importing(study):
+            added = merge_study(study, other, progress)
         return ImportSummary(added, len(other.session_folders()) - len(added))
     return store(study, _READERS[format](study, path, participant, device), progress)
