@@ -49,9 +49,9 @@ class Corrections:
 
 def find_corrections(samples: Samples, devices: Ints, weights: Floats) -> Corrections:
     """`devices` numbers each row's. A lone device gets none, nor do imported patches, which have no geometry."""
-    count, judge = devices.max() + 1, pretrained(samples.spec)
+    count = devices.max() + 1
     described = [session.device for session in samples.sessions.values() if session.device]
-    if count == 1 or judge is None or len(described) < len(samples.sessions):
+    if count == 1 or len(described) < len(samples.sessions) or (judge := pretrained(samples.spec)) is None:
         return Corrections.none(count)
     parts = [judge(samples.inputs(rows), None)[..., 1] for rows in chunks(np.arange(len(samples)))]
     sittings = _Sittings.of(samples, np.concatenate(parts), devices, weights)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from gazekit.face.normalization import Normalization
-from gazekit.training.features import Block, Features, FeatureSpec
+from gazekit.training.features import Features, FeatureSpec
 from gazekit.training.inputs import InputSpec
 from gazekit.training.readout import prefixed
 from gazekit.training.tensor_file import read_tensors
@@ -13,9 +13,9 @@ from gazekit.training.tensor_file import read_tensors
 WEIGHTS_FILE = Path(__file__).with_name("pretrained.safetensors")
 
 
-def pretrained(spec: InputSpec, blocks: tuple[Block, ...] = ("output",)) -> Features | None:
+def pretrained(spec: InputSpec) -> Features | None:
     """None for patches of another size than it was trained on."""
     if (spec.kind, spec.size_px) != ("eyes", Normalization().eye_size_px):
         return None
     tensors = {name: values.astype(np.float32) for name, values in read_tensors(WEIGHTS_FILE)[0].items()}
-    return Features(FeatureSpec(inputs=spec, blocks=blocks), prefixed("network", tensors))
+    return Features(FeatureSpec(inputs=spec, blocks=("output",)), prefixed("network", tensors))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-import cv2
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +17,7 @@ from gazekit.training.catalogue import COLUMNS, as_seen, sessions_of
 from gazekit.training.inputs import Inputs, InputSpec
 from gazekit.training.readout import Who
 from gazekit.training.shelf import CHUNK_ROWS, Shelf, chunks, evenly
+from gazekit.video.images import decode_image
 
 MAX_EXTRAS = 3
 """Further frames of one fixation that are learned from."""
@@ -99,7 +99,7 @@ def input_spec(dataset: Dataset, chosen: pd.DataFrame, kind: Literal["eyes", "fa
     specs = []
     for session in sessions_of(dataset, chosen):
         (row,) = next(dataset.batches([*_IMAGES[kind], _LANDMARKS], sessions=[session]))[:1].to_pylist()
-        height, width = _decoded(_encoded(row, kind, session)[0]).shape[:2]
+        height, width = decode_image(_encoded(row, kind, session)[0]).shape[:2]
         landmarks = len(row[_LANDMARKS] or []) // 2 if kind == "eyes" else 0
         specs.append((InputSpec(kind=kind, size_px=(width, height), landmarks=landmarks), session))
     (spec, first), *_ = sorted(specs, key=lambda pair: pair[0].landmarks)
@@ -136,17 +136,13 @@ def _encoded(row: dict[str, Any], kind: str, session: BuiltSession) -> list[byte
     return found
 
 
-def _decoded(content: bytes) -> Image:
-    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED))
-
-
 def _shelved(row: dict[str, Any], spec: InputSpec, session: BuiltSession) -> bytes:
     """Faces stay JPEG, since they are large. Eyes are decoded once."""
     encoded = _encoded(row, spec.kind, session)
-    return encoded[0] if spec.kind == "face" else spec.views(list(map(_decoded, encoded))).tobytes()
+    return encoded[0] if spec.kind == "face" else spec.views(list(map(decode_image, encoded))).tobytes()
 
 
 def _unshelved(content: bytes, spec: InputSpec) -> Image:
     if spec.kind == "face":
-        return spec.views([_decoded(content)])
+        return spec.views([decode_image(content)])
     return np.frombuffer(content, np.uint8).reshape(-1, *spec.shown_px[::-1])
