@@ -10,7 +10,8 @@ from gazekit.errors import GazekitError, unknown
 from gazekit.protocols.activities import ACTIVITIES, ACTIVITY_OF_KIND, ActivityName
 from gazekit.protocols.scene import Script, Stage
 from gazekit.protocols.targets import circles, holds, seconds_to_ns, spread
-from gazekit.storage import Settings, read_toml, validated
+from gazekit.storage import Settings, validated
+from gazekit.toml_file import read_toml
 
 BACKGROUND = "background"
 """Not a list of steps: the person uses their own programs."""

@@ -8,7 +8,8 @@ import tomli_w
 
 from gazekit.errors import GazekitError
 from gazekit.recording.device import Device
-from gazekit.storage import read_toml, validated, write_whole
+from gazekit.storage import validated, write_whole
+from gazekit.toml_file import read_toml
 
 _MATRIX_KEYS = ("camera_matrix", "cameraMatrix")
 _DISTORTION_KEYS = ("distortion_coefficients", "distCoeffs", "cam_distortion")
