@@ -16,11 +16,14 @@ class Reason(StrEnum):
     SEVERAL_FACES = "several_faces"
     FROZEN = "frozen"
     BLINK = "blink"
+    EYES_COVERED = "eyes_covered"
     BLUR = "blur"
     NOT_LOOKING = "not_looking"
     LABELS_SHIFTED = "labels_shifted"
     LABELS_UPSIDE_DOWN = "labels_upside_down"
     LABELS_UNRELATED = "labels_unrelated"
+    IMPOSSIBLE_GEOMETRY = "impossible_geometry"
+    DUPLICATE = "duplicate"
 
 
 MEANINGS: dict[str, str] = {
@@ -34,11 +37,20 @@ MEANINGS: dict[str, str] = {
     Reason.SEVERAL_FACES: "the face may be another person's",
     Reason.FROZEN: "the camera repeated an older frame",
     Reason.BLINK: "the eyes were closed",
+    Reason.EYES_COVERED: "neither eye could be seen",
     Reason.BLUR: "the eyes are far less sharp than in the rest of the session",
     Reason.NOT_LOOKING: "the participant was looking elsewhere",
     Reason.LABELS_SHIFTED: "the session's labels belong to other rows",
     Reason.LABELS_UPSIDE_DOWN: "the session's y_px runs upwards",
     Reason.LABELS_UNRELATED: "the eyes do not follow the session's labels",
+    Reason.IMPOSSIBLE_GEOMETRY: "the session's screen, camera or labels can't be as described",
+    Reason.DUPLICATE: "another session has the same picture",
+    "too_early": "the press came before the circle had shrunk to a dot",
+    "too_late": "the press came too long after the circle had shrunk to a dot",
+    "repeated": "an earlier press counted for the same circle",
+    "interrupted": "the hold was not shown to its end",
+    "screen_changed": "the device turned or the window changed just after it",
+    "no_caret": "the program that was typed in did not tell where its caret was",
 }
 
 
