@@ -4,18 +4,18 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from gazekit.recording.names import checked_name
+from gazekit.recording.names import checked_name, name_key
 
 
 def known_spelling(what: str, name: str, known: Iterable[str]) -> str | None:
     """The known name that differs at most in letter case."""
-    wanted = checked_name(what, name).casefold()
-    return next((candidate for candidate in known if candidate.casefold() == wanted), None)
+    wanted = name_key(checked_name(what, name))
+    return next((candidate for candidate in known if name_key(candidate) == wanted), None)
 
 
 def probably_meant(name: str, known: Iterable[str]) -> str | None:
     """The known name of which a new one looks like a mistyping. p02 after p01 is none, but p1 and po1 are."""
-    name, by_folded = name.casefold(), {candidate.casefold(): candidate for candidate in known}
+    name, by_folded = name_key(name), {name_key(candidate): candidate for candidate in known}
     for folded, candidate in by_folded.items():
         if _plain(folded) == _plain(name):
             return candidate
@@ -28,4 +28,4 @@ def probably_meant(name: str, known: Iterable[str]) -> str | None:
 
 def _plain(name: str) -> str:
     """Without separators and leading zeros, and with an o before a digit read as zero."""
-    return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", re.sub(r"o(?=\d)", "0", name))
+    return re.sub(r"[ ._+()-]|(?<!\d)0+(?=\d)", "", re.sub(r"o(?=\d)", "0", name))

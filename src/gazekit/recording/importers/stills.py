@@ -10,6 +10,7 @@ from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats
 from gazekit.recording.imported import LABEL_COLUMNS, LABELS_FILE
 from gazekit.recording.imported_tables import table_bytes
+from gazekit.recording.names import name_key
 from gazekit.video.images import IMAGE_SUFFIXES, UnreadableImageError, check_image
 
 MAX_NAMED_FILES = 3
@@ -22,13 +23,13 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._entries = cache(lambda folder: {_folded(entry.name): entry for entry in sorted(folder.glob("*"))})
+        self._entries = cache(lambda folder: {name_key(entry.name): entry for entry in sorted(folder.glob("*"))})
 
     def __truediv__(self, name: str) -> Path:
         """The file that is meant, or where it would be."""
         path = self.path
         for part in PureWindowsPath(name).parts:
-            path = path / part if (path / part).exists() else self._entries(path).get(_folded(part), path / part)
+            path = path / part if (path / part).exists() else self._entries(path).get(name_key(part), path / part)
         return path
 
 
@@ -74,7 +75,3 @@ def _is_image(path: Path) -> bool:
     except UnreadableImageError:
         return False
     return True
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
