@@ -8,6 +8,7 @@ import pytest
 
 from gazekit.errors import GazekitError
 from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 
 DEVICE = 'kind = "laptop"\n[screen]\nwidth_px = 1920\nheight_px = 1080\n'
@@ -178,3 +179,13 @@ def test_frames_csv_sets_the_times_and_may_skip_frames(study, tmp_path):
 def test_bad_events_and_frames_are_refused(study, tmp_path, events, frames, message):
     with pytest.raises(GazekitError, match=message):
         import_one(study, video(tmp_path / "a", events, frames))
+
+
+def test_each_stored_session_is_read_once_however_many_come(study, tmp_path, monkeypatch):
+    for day in range(12):
+        stills(tmp_path / f"tree/p01/tv/day{day}", f"images/a.png,{100 + day},200")
+    import_recordings(study, tmp_path / "tree")
+    read, original = [], SessionInfo.read
+    monkeypatch.setattr(SessionInfo, "read", lambda path: read.append(path) or original(path))
+    assert import_recordings(study, tmp_path / "tree").already_there == 12
+    assert len(read) == 12

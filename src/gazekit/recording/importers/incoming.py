@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from gazekit.progress import Progress
 from gazekit.recording.device import Device
 from gazekit.recording.device_file import device_toml
 from gazekit.recording.imported import content_sha256
+from gazekit.recording.names import name_key
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study, choose
 from gazekit.recording.tombstones import is_forgotten
@@ -102,14 +104,15 @@ def store(study: Study, sessions: Iterable[Incoming], progress: Progress) -> Imp
     summary = ImportSummary()
     staged: dict[Path, tuple[Path, Incoming]] = {}
     with importing(study) as aside:
+        index = _StudyIndex(study)
         for session in sessions:
-            folder = _folder_for(study, session, staged)
+            folder = index.folder_for(session)
             files = session.files | ({DEVICE_FILE: device_toml(session.device)} if session.device else {})
             info = session.info.model_copy(update={"content_sha256": content_sha256(files)})
             if is_forgotten(study, info):
                 logger.warning("Left out %s: this study has forgotten it.", session.origin)
                 continue
-            if _is_stored(folder, info):
+            if index.is_stored(folder, info):
                 summary.already_there += 1
                 continue
             if folder.exists() or folder in staged:
@@ -128,20 +131,26 @@ def store(study: Study, sessions: Iterable[Incoming], progress: Progress) -> Imp
     return summary
 
 
-def _folder_for(study: Study, session: Incoming, staged: Iterable[Path]) -> Path:
-    """Names that differ only in letter case are one name, as they are on Windows and macOS."""
-    folder = study.recordings
-    for name in study.session_folder(session.participant, session.device_name, session.name).parts[-3:]:
-        siblings = [*folder.glob("*"), *(path for new in staged for path in (new, *new.parents[:2]))]
-        same = (path for path in siblings if path.parent == folder and path.name.casefold() == name.casefold())
-        folder = next(same, folder / name)
-    return folder
+class _StudyIndex:
+    """The study's names and contents. Each folder is read once, so that an import takes linear time."""
 
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._children = cache(lambda folder: {name_key(path.name): path for path in sorted(folder.glob("*"))})
+        self._contents = cache(
+            lambda folder: {SessionInfo.read(path).content_sha256 for path in folder.glob(f"[!.]*/{SESSION_FILE}")}
+        )
 
-def _is_stored(folder: Path, info: SessionInfo) -> bool:
-    """Under any name, for this participant and device: a copy would count twice, and leak into a holdout."""
-    stored = (SessionInfo.read(path) for path in folder.parent.glob(f"[!.]*/{SESSION_FILE}"))
-    return any(other.content_sha256 == info.content_sha256 for other in stored)
+    def folder_for(self, session: Incoming) -> Path:
+        """Names that differ only in letter case are one name, as they are on Windows and macOS."""
+        folder = self._study.recordings
+        for name in self._study.session_folder(session.participant, session.device_name, session.name).parts[-3:]:
+            folder = self._children(folder).setdefault(name_key(name), folder / name)
+        return folder
+
+    def is_stored(self, folder: Path, info: SessionInfo) -> bool:
+        """Under any name, for this participant and device: a copy would count twice, and leak into a holdout."""
+        return info.content_sha256 in self._contents(folder.parent)
 
 
 def _write(folder: Path, info: SessionInfo, files: dict[str, Path | bytes], progress: Progress) -> None:
