@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from gazekit.errors import GazekitError
 from gazekit.video.decoder import Video
 
+pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning")
+
 TIMES_MS = np.cumsum(np.random.default_rng(0).integers(20, 70, 200)) - 20
 
 
@@ -16,7 +18,8 @@ def write_video(path, x264="keyint=25:bframes=3:b-adapt=0", rotation_deg=0, opti
     """A bar moves right by one pixel a frame, at uneven times."""
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream("libx264", options={"x264-params": x264})
-        stream.width, stream.height, stream.codec_context.time_base = 256, 64, Fraction(1, 1000)
+        codec = stream.codec_context
+        codec.width, codec.height, codec.time_base = 256, 64, Fraction(1, 1000)
         stream.set_display_rotation(rotation_deg, hflip=mirrored)
         for number, time_ms in enumerate(TIMES_MS):
             image = np.zeros((64, 256, 3), np.uint8)
@@ -78,3 +81,9 @@ def test_another_file_is_refused_by_name(tmp_path, content):
     (tmp_path / "a.mp4").write_bytes(content)
     with pytest.raises(GazekitError, match=r"a\.mp4"):
         Video(tmp_path / "a.mp4")
+
+
+def test_pixels_are_made_square_before_the_frame_is_turned(tmp_path):
+    _, frame = next(iter(Video(write_video(tmp_path / "a.mp4", "sar=2/1", rotation_deg=90))))
+    assert frame.shape == (512, 64, 3)
+    assert frame[-16:, :32].mean() > 200

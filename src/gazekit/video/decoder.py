@@ -1,19 +1,18 @@
-"""Reads a video file: upright frames, with the container's own timestamps. A cut file gives what it has."""
+"""Reads a video file: upright frames with square pixels, in the order of showing. A cut file gives what it has."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image, Ints
+from gazekit.video.container import decode, drain, open_stream, packets, pixel_shape
+from gazekit.video.pixel_shape import PixelShape, with_square_pixels
+from gazekit.video.timeline import read_timeline
 
-MAX_FRAME_PIXELS = 40_000_000
 SEEK_MARGIN_S = 2
 """Some containers seek only roughly, so a seek aims this far before its keyframe."""
 
@@ -23,26 +22,26 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._open() as (container, stream):
-            self._time_base = stream.time_base or Fraction(1)
-            packets = {packet.pts: (packet.is_keyframe, packet.is_discard) for packet in _packets(container, stream)}
-        if not packets:
-            raise GazekitError(f"{path} holds no frames with timestamps. Check that it plays, and save it as MP4.")
-        # These three are in the order of decoding, which differs from that of showing.
-        self._pts = np.array(list(packets), np.int64)
-        self._is_keyframe, hidden = np.array(list(packets.values())).T
-        by_time = np.argsort(self._pts)
-        self._packet_of_frame = by_time[~hidden[by_time]]
-        self.times_ns: Ints = np.round(self._pts[self._packet_of_frame] * float(self._time_base * 10**9)).astype(
-            np.int64
-        )
-        """One for each frame, ascending."""
+        with open_stream(path) as (container, stream):
+            self._pixel_aspect = pixel_shape(stream).aspect
+            self._timeline = read_timeline(path, container, stream)
+        self._rank_of_frame = np.flatnonzero(~self._timeline.is_hidden)
+        ticks = self._timeline.ticks[self._rank_of_frame]
+        self.times_ns: Ints = np.round(ticks * float(self._timeline.time_base * 10**9)).astype(np.int64)
+        """The container's own, one for each frame, ascending. The first need not be 0."""
+        self.has_times = self._timeline.has_times
+        """False for a raw stream that states no frame rate, whose times are a guess."""
+
+    @cached_property
+    def elapsed_ns(self) -> Ints:
+        """Each frame's time since the first frame, as a player shows it."""
+        return np.asarray(self.times_ns - self.times_ns[0])
 
     def __len__(self) -> int:
         return len(self.times_ns)
 
     def __iter__(self) -> Iterator[tuple[int, Image]]:
-        """The time in ns and the BGR image of each frame that can be decoded."""
+        """The container's time in ns and the BGR image of each frame that can be decoded."""
         for number, frame_bgr in self.frames(range(len(self))):
             if frame_bgr is not None:
                 yield int(self.times_ns[number]), frame_bgr
@@ -52,88 +51,61 @@ class Video:
 
         Only they are converted, and only the packets that they depend on are decoded.
         """
-        wanted = self._packet_of_frame[[number for number in numbers if number < len(self)]]
+        wanted = self._rank_of_frame[[number for number in numbers if number < len(self)]]
         decoded = self._decode(wanted)
         frame, reformatter = next(decoded, None), VideoReformatter()
         flipped = frame is not None and _is_flipped(frame)
         for index, number in enumerate(numbers):
-            pts = self._pts[wanted[index]] if index < len(wanted) else np.inf
-            while frame is not None and (frame.pts is None or frame.pts < pts):
+            rank = wanted[index] if index < len(wanted) else np.inf
+            while frame is not None and (frame.pts is None or frame.pts < rank):
                 frame = next(decoded, None)
-            yield number, _upright_bgr(frame, flipped, reformatter) if frame is not None and frame.pts == pts else None
+            if frame is None or frame.pts != rank:
+                yield number, None
+            else:
+                yield number, _upright_bgr(frame, self._pixel_aspect, flipped, reformatter)
 
     def _decode(self, wanted: Ints) -> Iterator[av.VideoFrame]:
-        """At least the frames of the `wanted` packets, in the order of showing."""
+        """At least the frames of the `wanted` ranks, in order, each with its rank for pts."""
         if not len(wanted):
             return
-        needed = self._packets_needed_for(wanted)
-        wanted_pts, needed_pts = set(self._pts[wanted].tolist()), set(self._pts[needed].tolist())
-        with self._open() as (container, stream):
-            start_pts = int(self._pts[needed[0]] - SEEK_MARGIN_S / self._time_base)
-            if start_pts > self._pts[0]:
-                container.seek(start_pts, stream=stream)
+        (order, keyframes), pts = self._timeline.packet_order(), self._timeline.pts
+        ranks = np.argsort(order)
+        needed = _packets_needed_for(order[wanted], keyframes, ranks)
+        # After a seek only its pts tells a packet. Without reliable ones, packets are counted from the start.
+        keys = needed if pts is None else pts[needed]
+        rank_of_key, wanted_ranks = dict(zip(keys.tolist(), ranks[needed].tolist(), strict=True)), set(wanted.tolist())
+        # Only B-frames are worth skipping. A packet of DivX or Xvid, which has no pts, may hold its neighbour's too.
+        may_skip = self._timeline.may_reorder and pts is not None
+        with open_stream(self.path) as (container, stream):
+            if pts is not None and (start := int(keys[0] - SEEK_MARGIN_S / self._timeline.time_base)) > pts[0]:
+                container.seek(start, stream=stream)
             codec, running = stream.codec_context, False
-            for packet in _packets(container, stream):
-                if packet.pts in needed_pts:
-                    needed_pts.remove(packet.pts)
-                    codec.skip_frame, running = "DEFAULT" if packet.pts in wanted_pts else "NONREF", True
-                    yield from _send(codec, packet)
+            for index, packet in enumerate(packets(container, stream)):
+                if (rank := rank_of_key.pop(index if pts is None else packet.pts, None)) is not None:
+                    codec.skip_frame = "DEFAULT" if rank in wanted_ranks or not may_skip else "NONREF"
+                    running = True
+                    yield from decode(codec, packet, rank)
                 elif running:
-                    yield from _send(codec, None)
-                    codec.flush_buffers()
                     running = False
-                if not needed_pts:
+                    yield from drain(codec)
+                if not rank_of_key:
                     break
-            yield from _send(codec, None)
-
-    def _packets_needed_for(self, wanted: Ints) -> Ints:
-        """Each wanted packet, and all since the last keyframe that is shown before it."""
-        keyframes = np.union1d([0], np.flatnonzero(self._is_keyframe))
-        starts = keyframes[np.maximum(np.searchsorted(self._pts[keyframes], self._pts[wanted], "right") - 1, 0)]
-        spans = np.bincount(starts, minlength=len(self._pts) + 1)
-        spans -= np.bincount(wanted + 1, minlength=len(spans))
-        return np.flatnonzero(spans.cumsum() > 0)
-
-    @contextmanager
-    def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-        with _open_container(self.path) as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise GazekitError(f"{self.path} holds no video that can be decoded. Check that it plays.")
-            stream = container.streams.video[0]
-            if stream.width * stream.height > MAX_FRAME_PIXELS:
-                raise GazekitError(
-                    f"{self.path} is past the limit for a video frame, {MAX_FRAME_PIXELS // 10**6} megapixels. "
-                    "Scale it down."
-                )
-            stream.codec_context.thread_count = 1
-            yield container, stream
+            yield from drain(codec)
 
 
-def _open_container(path: Path) -> InputContainer:
-    """A fragmented MP4 that is cut inside a fragment's header opens only if its index is ignored."""
-    for flags in ("+genpts", "+genpts+ignidx"):
-        try:
-            # An absolute path can't be taken for a URL.
-            return av.open(str(path.absolute()), options={"fflags": flags}, metadata_errors="ignore")
-        except av.FFmpegError as error:
-            cause = error.strerror
-    raise GazekitError(f"{path} can't be read as a video ({cause}). Check that it plays.")
+def video_pixel_shape(path: Path) -> PixelShape:
+    """From its header alone."""
+    with open_stream(path) as (_, stream):
+        return pixel_shape(stream)
 
 
-def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:
-    """Up to the place where the file is cut. A packet that is cut itself is left out."""
-    with suppress(av.FFmpegError):
-        for packet in container.demux(stream):
-            if packet.pts is not None and not packet.is_corrupt:
-                yield packet
-
-
-def _send(codec: av.VideoCodecContext, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
-    """The frames that a packet completes. None drains the decoder, and a garbled packet gives nothing."""
-    try:
-        return [frame for frame in codec.decode(packet) if not frame.is_corrupt]
-    except av.FFmpegError:
-        return []
+def _packets_needed_for(wanted: Ints, keyframes: Ints, ranks: Ints) -> Ints:
+    """Each wanted packet, and all since the last keyframe that is shown before it."""
+    keyframes = np.union1d([0], keyframes)
+    starts = keyframes[np.maximum(np.searchsorted(ranks[keyframes], ranks[wanted], "right") - 1, 0)]
+    spans = np.bincount(np.minimum(starts, wanted), minlength=len(ranks) + 1)
+    spans -= np.bincount(wanted + 1, minlength=len(spans))
+    return np.flatnonzero(spans.cumsum() > 0)
 
 
 def _is_flipped(frame: av.VideoFrame) -> bool:
@@ -142,6 +114,6 @@ def _is_flipped(frame: av.VideoFrame) -> bool:
     return matrix is not None and np.linalg.det(np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]) < 0
 
 
-def _upright_bgr(frame: av.VideoFrame, flipped: bool, reformatter: VideoReformatter) -> Image:
-    frame_bgr = reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+def _upright_bgr(frame: av.VideoFrame, pixel_aspect: float, flipped: bool, reformatter: VideoReformatter) -> Image:
+    frame_bgr = with_square_pixels(reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray(), pixel_aspect)
     return np.ascontiguousarray(np.rot90(frame_bgr[::-1] if flipped else frame_bgr, round(frame.rotation / 90)))

@@ -28,13 +28,14 @@ class Encoder:
         rate = str(int(_MAX_BITS_PER_PIXEL_SECOND * max(size_px[0] * size_px[1], 1280 * 720)))
         options = {"crf": str(crf), "preset": "superfast", "tune": "zerolatency", "g": "30"}
         self._stream = self._container.add_stream("libx264", 30, options | {"maxrate": rate, "bufsize": rate})
-        self._stream.width, self._stream.height = (side - side % 2 for side in size_px)
-        self._stream.time_base = self._stream.codec_context.time_base = _MICROSECOND
-        self._stream.codec_context.thread_count = 1
+        self._width, self._height = (side - side % 2 for side in size_px)
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.thread_count = self._width, self._height, 1
+        self._stream.time_base = codec.time_base = _MICROSECOND
 
     def write(self, frame_bgr: Image, time_ns: int) -> None:
         """Times must rise by at least a microsecond. An odd last row or column is left off."""
-        planes = cv2.cvtColor(frame_bgr[: self._stream.height, : self._stream.width], cv2.COLOR_BGR2YUV_I420)
+        planes = cv2.cvtColor(frame_bgr[: self._height, : self._width], cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")  # type: ignore[arg-type]
         frame.pts, frame.time_base = time_ns // 1000, _MICROSECOND
         self._container.mux(self._stream.encode(frame))
