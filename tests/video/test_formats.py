@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gazekit.video.decoder import Video
+from gazekit.video.images import read_image
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is missing"),
@@ -22,7 +23,7 @@ def convert(path, options):
     frames = np.zeros((FRAMES, 64, 256), np.uint8)
     for number, frame in enumerate(frames):
         frame[:32, 2 * number : 2 * number + 8] = 255
-    command = f"ffmpeg -v error -f rawvideo -pix_fmt gray -s 256x64 -r 30 -i - -pix_fmt yuv420p {options}"
+    command = f"ffmpeg -v error -f rawvideo -pix_fmt gray -s 256x64 -r 30 -i - -pix_fmt yuv420p -strict -1 {options}"
     subprocess.run([*command.split(), path], input=frames.tobytes(), check=True, capture_output=True)
     return path
 
@@ -102,3 +103,8 @@ def test_pixels_come_out_square(tmp_path, name, stored, aspect):
     video = Video(convert(tmp_path / name, f"-vf scale={stored},setsar={aspect} {H264}"))
     assert next(iter(video))[1].shape == (64, 256, 3)
     assert shown(video) == list(range(FRAMES))
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_frame_that_was_saved_as_an_image_comes_out_square_too(tmp_path, name):
+    assert read_image(convert(tmp_path / name, "-vf scale=128:64,setsar=2 -frames 1")).shape == (64, 256, 3)

@@ -1,9 +1,12 @@
 import numpy as np
 import PIL.Image
+import pillow_heif
 import pytest
 
 from gazekit.errors import GazekitError
 from gazekit.video.images import UnreadableImageError, decode_image, encode_png, list_images, read_image
+
+pillow_heif.register_heif_opener()
 
 RGB = np.random.default_rng(0).integers(0, 255, (20, 30, 3), np.uint8)
 
@@ -25,7 +28,7 @@ def test_every_png_becomes_bgr(tmp_path, mode):
 
 
 @pytest.mark.parametrize("kept_share", [0, 0.01, 0.7])
-@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.heic", "a.avif"])
 def test_a_cut_image_is_named(tmp_path, name, kept_share):
     PIL.Image.fromarray(np.tile(RGB, (9, 9, 1))).save(tmp_path / name)
     content = (tmp_path / name).read_bytes()
@@ -50,3 +53,21 @@ def test_images_are_listed_in_natural_order(tmp_path):
 @pytest.mark.parametrize("image", [RGB, RGB[..., 0]])
 def test_png_is_lossless(image):
     assert np.array_equal(decode_image(encode_png(image)), image)
+
+
+@pytest.mark.parametrize("name", ["IMG_0001.HEIC", "a.heif", "a.avif"])
+def test_a_phones_photo_comes_upright_and_in_its_colours(tmp_path, name):
+    upright_rgb = np.zeros((64, 96, 3), np.uint8)
+    upright_rgb[:32, :48] = 220, 120, 20
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    PIL.Image.fromarray(np.rot90(upright_rgb)).save(tmp_path / name, exif=exif.tobytes(), quality=95)
+    assert list_images(tmp_path) == [tmp_path / name]
+    assert np.abs(read_image(tmp_path / name).astype(int) - upright_rgb[..., ::-1]).mean() < 3
+
+
+def test_a_heic_past_the_limit_is_refused(tmp_path, monkeypatch):
+    PIL.Image.new("RGB", (96, 64)).save(tmp_path / "a.heic")
+    monkeypatch.setattr("gazekit.video.images.MAX_IMAGE_PIXELS", 96 * 64 - 1)
+    with pytest.raises(GazekitError, match="past the limit"):
+        read_image(tmp_path / "a.heic")
