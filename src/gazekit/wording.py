@@ -1,6 +1,10 @@
-"""Numbers and lists as messages say them."""
+"""Numbers, lists and names as messages say them."""
 
+import re
 from collections.abc import Iterable
+
+# Control codes but tab and line feed, marks that reorder a line, and the bytes of a file name that are not UTF-8.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def counted(number: int, noun: str) -> str:
@@ -12,3 +16,8 @@ def joined(values: Iterable[object], word: str) -> str:
     """Such as "a, b and c"."""
     *others, last = [*map(str, values)] or [""]
     return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def printable(text: str) -> str:
+    """With the codes that a terminal would obey spelled out, as Python escapes them."""
+    return _UNPRINTABLE.sub(lambda code: ascii(code[0])[1:-1], text)

@@ -3,15 +3,30 @@
 import io
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from gazekit.cli import beginning, collecting, datasets, devices, experiments, live, models, upkeep
 from gazekit.cli.console import fail, show_notices
 from gazekit.errors import GazekitError
 from gazekit.version import __version__
+from gazekit.wording import printable
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Typer spells out the control codes in its own usage errors, but not in those that a command raises."""
+        try:
+            return super().invoke(ctx)
+        except typer.BadParameter as error:
+            error.message = printable(error.message)
+            raise
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="An accurate webcam gaze estimator for one person on every device they use. New here? Run: gazekit demo",
     no_args_is_help=True,
     add_completion=False,
@@ -38,7 +53,8 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads slow torch tenfold on a busy machine
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")  # a pipe on Windows would take only Western letters
+            # A pipe on Windows would take only Western letters.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="gazekit")
     except GazekitError as error:

@@ -1,4 +1,7 @@
-"""How commands talk: results on stdout; progress, notices and errors on stderr. Users' text is never markup."""
+"""How commands talk: results on stdout; progress, notices and errors on stderr.
+
+Users' text is never markup, and its control codes are spelled out.
+"""
 
 import logging
 import shlex
@@ -8,13 +11,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 from rich.text import Text
 
 from gazekit.progress import Progress
+from gazekit.wording import printable
 
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+class _PrintableConsole(Console):
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterable[Segment]:
+        """All that is printed passes here, while colours and cursor moves are still apart from the text."""
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else segment._replace(text=printable(segment.text))
+
+
+out = _PrintableConsole(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = _PrintableConsole(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
 def interactive() -> bool:
@@ -40,9 +53,9 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for index, column in enumerate(columns):
-        table.add_column(Text(column), justify="left" if index < text_columns else "right", overflow="fold")
+        table.add_column(Text(printable(column)), justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     out.print(title, style="bold")
     out.print(table, soft_wrap=False)
 

@@ -12,12 +12,15 @@ from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import open_session
 from gazekit.video.decoder import Video
 from gazekit.video.images import IMAGE_SUFFIXES, UnreadableImageError, list_images, read_image
+from gazekit.wording import printable
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
     names: Sequence[int | str]
+    """Frame numbers, or file names with their control codes spelled out, since the rows may go to a terminal."""
     times_ns: Sequence[int | None]
+    """On a session's clock, or from a video's first frame."""
     images: Iterator[Image | None]
     """None for one that can't be read."""
     session: Session | None = None
@@ -37,10 +40,10 @@ def open_source(path: Path) -> Frames | Patches:
     if path.suffix.lower() == ".npz":
         return read_patches(path)
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return Frames([path.name], [None], iter([read_image(path)]))
+        return Frames([printable(path.name)], [None], iter([read_image(path)]))
     video = Video(path)
     numbers = list(range(len(video)))
-    return Frames(numbers, video.times_ns.tolist(), (image for _, image in video.frames(numbers)))
+    return Frames(numbers, video.elapsed_ns.tolist(), (image for _, image in video.frames(numbers)))
 
 
 def _of_session(session: Session) -> Frames | Patches:
@@ -49,7 +52,7 @@ def _of_session(session: Session) -> Frames | Patches:
     names, times_ns = session.frame_names(), session.frame_times_ns()
     images = (image for _, image in session.frames(range(len(names))))
     if times_ns is None:
-        return Frames(names, [None] * len(names), images, session)
+        return Frames(list(map(printable, names)), [None] * len(names), images, session)
     return Frames(list(map(int, names)), times_ns.tolist(), images, session)
 
 
@@ -61,7 +64,7 @@ def _of_folder(folder: Path) -> Frames:
         raise GazekitError(
             f"{folder} holds no images. Give the folder that they are in, a video, or a study's session."
         )
-    return Frames([path.name for path in paths], [None] * len(paths), map(_readable, paths))
+    return Frames([printable(path.name) for path in paths], [None] * len(paths), map(_readable, paths))
 
 
 def _readable(path: Path) -> Image | None:
