@@ -17,6 +17,12 @@ from gazekit.errors import GazekitError
 from gazekit.protocols.scene import Box, Circle, Key, Press, Shape, Stage, Text
 from gazekit.video.camera import now_ns
 
+if not getattr(pygame, "IS_CE", False):  # both install into one folder, and the later one wins
+    raise GazekitError(
+        "The package pygame has replaced pygame-ce, which gazekit's windows need and which runs pygame's programs too. "
+        "Run: pip uninstall -y pygame pygame-ce\nThen run: pip install pygame-ce"
+    )
+
 _KEYS: dict[int, Key] = {
     pygame.K_LEFT: "left",
     pygame.K_RIGHT: "right",

@@ -61,7 +61,9 @@ class GazeNetwork(nn.Module):
         self.trunk, self.neck = parts.trunk, parts.neck
         self.torch_device = best_torch_device(name)
         self._channels = 1 if name == "compact" else 3
-        self.to(self.torch_device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # On MPS, channels_last gives BatchNorm wrong gradients (pytorch#175189).
+        self._layout = torch.contiguous_format if self.torch_device.type == "mps" else torch.channels_last
+        self.to(self.torch_device, memory_format=self._layout)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, head_rad: Tensor, devices: Sequence[int | None]) -> tuple[Tensor, Tensor]:
         """(N, height, width) contrasts or (N, height, width, 3) BGR faces to (N, q) features and (N, 2) radians."""
@@ -70,7 +72,8 @@ class GazeNetwork(nn.Module):
             images = (images.flip(3) - mean) / deviation
         else:
             images = images[..., None].repeat(1, 1, 1, self._channels)
-        features = self.trunk(self.encoder(images.permute(0, 3, 1, 2), devices))
+        images = images.permute(0, 3, 1, 2).contiguous(memory_format=self._layout)
+        features = self.trunk(self.encoder(images, devices))
         if self.neck is not None:
             head = head_rad * ANGLE_SCALE
             features = torch.cat([self.neck(torch.cat([features, head], 1)), head], 1)
