@@ -27,7 +27,7 @@ SEMICOLONS = "image;x_px;y_px\né a.jpg;10,5;20\nb.jpg;1200;-3,25\n"
 def test_every_spelling_gives_the_same_values(tmp_path, content):
     (tmp_path / "labels.csv").write_bytes(content)
     table = read_table(tmp_path / "labels.csv", COLUMNS)
-    assert table.cells["image"] == ["é a.jpg", "b.jpg"]
+    assert table.cells["image"].tolist() == ["é a.jpg", "b.jpg"]
     assert [table.numbers(axis).tolist() for axis in ("x_px", "y_px")] == [[10.5, 1200], [20, -3.25]]
 
 

@@ -1,7 +1,10 @@
 """Imported sessions as a study keeps them: stills, a video, or patches that are normalized already."""
 
 import hashlib
+import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -9,39 +12,70 @@ import numpy as np
 
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.arrays import Floats, Image, Ints
-from gazekit.recording.imported_tables import Table, read_table
+from gazekit.recording.device import Device
+from gazekit.recording.imported_tables import Table, read_table, rows_of, table_bytes
 from gazekit.recording.session import SESSION_FILE, Event, Session
+from gazekit.recording.square_pixels import with_square_camera
 from gazekit.storage import EXPLORER_FILES, file_sha256
 from gazekit.threads import for_files
-from gazekit.video.decoder import Video
-from gazekit.video.images import read_image
+from gazekit.video.decoder import Video, video_pixel_shape
+from gazekit.video.images import check_image, read_image
+from gazekit.video.pixel_shape import PixelShape
 
 LABELS_FILE, LABEL_COLUMNS = "labels.csv", ("image", "x_px", "y_px")
 EVENTS_FILE, EVENT_COLUMNS = "events.csv", ("time_s", "kind", "x_px", "y_px")
 FRAMES_FILE, FRAME_COLUMNS = "frames.csv", ("frame", "time_s")
+START_FILE, START_COLUMNS = "start.csv", ("time_s",)
+"""Where the events' clock starts on the frames' clock. Without this file, the two are one."""
 TARGETS_FILE, EYES_FILE = "targets_camera_mm.npy", "eye_annotations.npy"
 PATCHES_FILE, ANGLES_FILE = "patches.npy", "angles_rad.npy"
 
 
 def content_sha256(files: Mapping[str, Path | bytes]) -> str:
-    """One hash for a session's files, by their names within it."""
+    """One hash for a session's files, by their names within it.
+
+    `START_FILE` follows from the others and is left out, so a recording has the hash that it had in gazekit 0.1.
+    """
 
     def entry(name: str) -> bytes:
         content = files[name]
         of_file = hashlib.sha256(content).hexdigest() if isinstance(content, bytes) else file_sha256(content)
         return name.encode() + bytes.fromhex(of_file)
 
-    return hashlib.sha256(b"".join(for_files(entry, sorted(files)))).hexdigest()
+    return hashlib.sha256(b"".join(for_files(entry, sorted(files.keys() - {START_FILE})))).hexdigest()
+
+
+def start_bytes(time_s: float) -> bytes:
+    return table_bytes(START_COLUMNS, [[float(time_s)]])
 
 
 class ImportedSession(Session):
+    @cached_property
+    def device(self) -> Device | None:
+        """With a camera that fits the frames as they are read."""
+        device = super().device
+        with suppress(GazekitError):  # a damaged file is named where its frames are wanted
+            if device and device.camera.width_px and (shape := self._pixel_shape()):
+                return with_square_camera(device, shape)
+        return device
+
+    def _pixel_shape(self) -> PixelShape | None:
+        return None
+
     def damage(self) -> list[str]:
         """A message unless its files are, byte for byte, those that were imported. This reads them all."""
         paths = (path for path in self.folder.rglob("[!.]*") if path.is_file() and path != self.folder / SESSION_FILE)
         files = {path.relative_to(self.folder).as_posix(): path for path in paths if path.name not in EXPLORER_FILES}
-        if content_sha256(files) == self.info.content_sha256:
+        if content_sha256(files) == self.info.content_sha256 and self._has_its_start():
             return []
         return [f"{self.folder} has a file that is missing or has changed. Remove the folder, and import it again."]
+
+    def _has_its_start(self) -> bool:
+        """`START_FILE` is outside the hash, but can only hold the first frame's time."""
+        if not (self.folder / START_FILE).exists():
+            return True
+        first_s = self._table(FRAMES_FILE, FRAME_COLUMNS).numbers("time_s")[0]
+        return (self.folder / START_FILE).read_bytes() == start_bytes(first_s)
 
     def _table(self, name: str, columns: Sequence[str]) -> Table:
         try:
@@ -75,7 +109,14 @@ class StillsSession(ImportedSession):
 
     def image_paths(self) -> list[str]:
         """Within the session's folder."""
-        return self._labels.cells["image"]
+        return self._image_paths
+
+    @cached_property
+    def _image_paths(self) -> list[str]:
+        return list(self._labels.cells["image"])
+
+    def _pixel_shape(self) -> PixelShape | None:
+        return check_image(self.folder / self._image_paths[0]) if self._image_paths else None
 
     def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
         for number in numbers:
@@ -106,24 +147,35 @@ class VideoSession(ImportedSession):
     def _frames(self) -> Table:
         return self._table(FRAMES_FILE, FRAME_COLUMNS)
 
+    @property
+    def _video_path(self) -> Path:
+        return next(self.folder.glob("video.*"), self.folder / "video.mp4")
+
     @cached_property
     def _video(self) -> Video:
-        return Video(next(self.folder.glob("video.*"), self.folder / "video.mp4"))
+        return Video(self._video_path)
+
+    def _pixel_shape(self) -> PixelShape:
+        return video_pixel_shape(self._video_path)
 
     def events(self) -> list[Event]:
         table = self._table(EVENTS_FILE, EVENT_COLUMNS)
-        kinds = table.cells["kind"]
-        targets_px = np.column_stack([table.numbers(axis, [True] * len(table)) for axis in ("x_px", "y_px")])
+        rows = rows_of(table.cells["kind"], table.numbers("x_px", True), table.numbers("y_px", True), _times_ns(table))
+        del table  # a tracker's million samples need its room
         return [
-            Event(kind, "implicit", None if np.isnan(x_px + y_px) else (x_px, y_px), time_ns)
-            for kind, (x_px, y_px), time_ns in zip(kinds, targets_px.tolist(), _times_ns(table).tolist(), strict=True)
+            Event(sys.intern(kind), "implicit", None if math.isnan(x_px + y_px) else (x_px, y_px), time_ns)
+            for kind, x_px, y_px, time_ns in rows
         ]
 
     def frame_times_ns(self) -> Ints:
-        return _times_ns(self._frames)
+        if not (self.folder / START_FILE).exists():
+            return _times_ns(self._frames)
+        if len(start_ns := _times_ns(self._table(START_FILE, START_COLUMNS))) != 1:
+            raise DamagedFileError(f"{self.folder / START_FILE} is damaged. Run: gazekit check")
+        return _times_ns(self._frames) - start_ns
 
     def frame_names(self) -> list[str]:
-        return self._frames.cells["frame"]
+        return list(self._frames.cells["frame"])
 
     def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
         in_video = self._frames.numbers("frame").astype(int)[list(numbers)].tolist()

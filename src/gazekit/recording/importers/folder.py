@@ -1,13 +1,17 @@
 """The format `folder`: one session, or a tree of participant/device/session, each with stills or a video."""
 
 import logging
+import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.ordering import natural_key
+from gazekit.recording.device import Device
 from gazekit.recording.device_file import read_device
 from gazekit.recording.imported import (
     EVENT_COLUMNS,
@@ -16,13 +20,21 @@ from gazekit.recording.imported import (
     FRAMES_FILE,
     LABEL_COLUMNS,
     LABELS_FILE,
+    START_FILE,
+    start_bytes,
 )
-from gazekit.recording.imported_tables import Table, read_table, table_bytes
+from gazekit.recording.imported_tables import Table, read_table, rows_of, table_bytes
 from gazekit.recording.importers.incoming import Incoming, names_to_import
 from gazekit.recording.importers.stills import Folder, stills_files
+from gazekit.recording.importers.units import (
+    events_start_s,
+    require_event_seconds,
+    require_frame_seconds,
+    require_pixels,
+)
 from gazekit.recording.session import DEVICE_FILE, SessionInfo
 from gazekit.recording.study import Study, choose
-from gazekit.video.decoder import Video
+from gazekit.video.decoder import Video, video_pixel_shape
 
 EVENT_KINDS = ("click", "touch", "key", "gaze")
 MAX_TIME_S = 9e9
@@ -68,53 +80,64 @@ def _read_session(path: Path, participant: str, device_name: str) -> Incoming:
         raise GazekitError(f"{path} must have either {LABELS_FILE}, for stills, or {EVENTS_FILE}, for a video.")
     if has_stills:
         labels = read_table(folder / LABELS_FILE, LABEL_COLUMNS)
-        info, files = (
-            SessionInfo(content="stills"),
-            stills_files(folder, labels.cells["image"], _targets_px(labels), labels.path),
-        )
+        targets_px = _targets_px(labels)
+        require_pixels(labels.path, targets_px, device.screen)
+        files = stills_files(folder, list(labels.cells["image"]), targets_px, labels.path)
+        info = SessionInfo(content="stills")
     else:
-        info, files = SessionInfo(content="video"), _video_files(folder)
+        info, files = SessionInfo(content="video"), _video_files(folder, device)
     name = path.name if path.name not in ("", "..") else path.resolve().name
     return Incoming(path, participant, device_name, name, info, files, device)
 
 
-def _video_files(folder: Folder) -> dict[str, Path | bytes]:
+def _video_files(folder: Folder, device: Device) -> dict[str, Path | bytes]:
     videos = [path for path in folder.path.iterdir() if path.stem.lower() == "video" and path.is_file()]
     if len(videos) != 1 or not videos[0].suffix:
         raise GazekitError(f"{folder.path} must have one video, named video.mp4, video.mov or the like.")
-    events = read_table(folder / EVENTS_FILE, EVENT_COLUMNS)
-    kinds, event_times_s = _kinds(events), _times_s(events)
-    # A hardware tracker writes samples without a point while it has lost the eyes.
-    targets_px = _targets_px(events, may_be_empty=[kind == "gaze" for kind in kinds])
-    numbers, frame_times_s = _frame_times(folder / FRAMES_FILE, Video(videos[0]))
-    if event_times_s.min() > frame_times_s[-1] + 1 or event_times_s.max() < frame_times_s[0] - 1:
+    if device.camera.fx and not device.camera.width_px and not (shape := video_pixel_shape(videos[0])).is_square:
         raise GazekitError(
-            f"{events.path} runs from {event_times_s.min():.1f} to {event_times_s.max():.1f} s, but the frames from "
-            f"{frame_times_s[0]:.1f} to {frame_times_s[-1]:.1f} s. Give both in seconds on one clock; {FRAMES_FILE} "
-            "can set each frame's time."
+            "{} has pixels that are not square: it is stored at {}×{} and shown at {}×{}. Say in {} which size fx is "
+            "for, with width_px and height_px.".format(videos[0], *shape.stored_px, *shape.square_px, DEVICE_FILE)
         )
-    in_order = np.argsort(event_times_s, kind="stable")
-    rows = ([event_times_s[row].item(), kinds[row], *targets_px[row].tolist()] for row in in_order)
+    events_path, frames_path = folder / EVENTS_FILE, folder / FRAMES_FILE
+    event_times_s, kinds, targets_px = _events(events_path, device)
+    numbers, frame_times_s = _frame_times(frames_path, Video(videos[0]))
+    start_s = 0.0 if frames_path.is_file() else events_start_s(events_path, event_times_s, frame_times_s)
+    require_event_seconds(events_path, event_times_s, frame_times_s - start_s)
     return {
         f"video{videos[0].suffix.lower()}": videos[0],
-        EVENTS_FILE: table_bytes(EVENT_COLUMNS, rows),
-        FRAMES_FILE: table_bytes(FRAME_COLUMNS, zip(numbers.tolist(), frame_times_s.tolist(), strict=True)),
+        EVENTS_FILE: table_bytes(EVENT_COLUMNS, rows_of(event_times_s, kinds, *targets_px.T)),
+        FRAMES_FILE: table_bytes(FRAME_COLUMNS, rows_of(numbers, frame_times_s)),
+        **({START_FILE: start_bytes(start_s)} if start_s else {}),
     }
 
 
-def _kinds(events: Table) -> list[str]:
+def _events(path: Path, device: Device) -> tuple[Floats, NDArray[Any], Floats]:
+    """Their times in seconds, kinds and targets, in time order."""
+    events = read_table(path, EVENT_COLUMNS)
     if not len(events):
-        raise GazekitError(f"{events.path} lists no events. Add a row for each.")
-    kinds = [kind.lower() for kind in events.cells["kind"]]
+        raise GazekitError(f"{path} lists no events. Add a row for each.")
+    kinds = np.fromiter((sys.intern(kind.lower()) for kind in events.cells["kind"]), object, len(events))
     for row, kind in enumerate(kinds):
         if kind not in EVENT_KINDS:
             raise events.fault(row, f"the kind is {kind[:40]!r}. Use {', '.join(EVENT_KINDS)}, or remove the row.")
-    return kinds
+    times_s, is_gaze = _times_s(events), kinds == "gaze"
+    # A hardware tracker writes samples without a point while it has lost the eyes.
+    targets_px = _targets_px(events, may_be_empty=is_gaze)
+    del events  # a tracker's million samples need its room
+    for of_one_source in (is_gaze, ~is_gaze):
+        require_pixels(path, targets_px[of_one_source], device.screen)
+    in_order = np.argsort(times_s, kind="stable")
+    return times_s[in_order], kinds[in_order], targets_px[in_order]
 
 
 def _frame_times(path: Path, video: Video) -> tuple[Ints, Floats]:
     """The numbers of the frames that have a time, and those times in seconds."""
     if not path.is_file():
+        if not video.has_times:
+            raise GazekitError(
+                f"{video.path} has neither timestamps nor a frame rate. Give the times in {FRAMES_FILE}."
+            )
         return np.arange(len(video)), video.times_ns / 1e9
     table = read_table(path, FRAME_COLUMNS)
     if not len(table):
@@ -132,6 +155,7 @@ def _frame_times(path: Path, video: Video) -> tuple[Ints, Floats]:
             raise table.fault(rows[at_fault][0], problem)
     if numbers[0] == 1 and numbers[-1] == len(video):
         raise GazekitError(f"{path} counts frames from 1 to {len(video)}. Count them from 0.")
+    require_frame_seconds(path, numbers.astype(int), times_s, video.times_ns / 1e9)
     if len(numbers) != len(video) or numbers[-1] >= len(video):
         logger.warning(
             "%s lists %d frames and the video has %d. Only those in both are used.", path, len(table), len(video)
@@ -142,10 +166,12 @@ def _frame_times(path: Path, video: Video) -> tuple[Ints, Floats]:
 def _times_s(table: Table) -> Floats:
     times_s = table.numbers("time_s")
     if (too_late := np.flatnonzero(np.abs(times_s) > MAX_TIME_S)).size:
-        raise table.fault(too_late[0], "time_s is too large to be in seconds. Convert the column.")
+        raise table.fault(
+            too_late[0], "time_s is too large to be in seconds. Convert it from milliseconds or a smaller unit."
+        )
     return times_s
 
 
-def _targets_px(table: Table, may_be_empty: list[bool] | None = None) -> Floats:
+def _targets_px(table: Table, may_be_empty: NDArray[np.bool_] | bool = False) -> Floats:
     table.refuse_thousands("x_px", "y_px")
     return np.column_stack([table.numbers(axis, may_be_empty) for axis in ("x_px", "y_px")])
