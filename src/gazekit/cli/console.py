@@ -76,7 +76,7 @@ def progress_bars() -> Iterator[Progress]:
 
         def report(task: str, done: int, total: int) -> None:
             if task not in tasks:
-                tasks[task] = bars.add_task(task)
+                tasks[task] = bars.add_task(printable(task))
             bars.update(tasks[task], completed=done, total=total or None, visible=not 0 < total <= done)
 
         yield report
