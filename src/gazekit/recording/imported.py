@@ -1,8 +1,6 @@
 """Imported sessions as a study keeps them: stills, a video, or patches that are normalized already."""
 
 import hashlib
-import math
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +11,8 @@ import numpy as np
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.arrays import Floats, Image, Ints
 from gazekit.recording.device import Device
-from gazekit.recording.imported_tables import Table, read_table, rows_of, table_bytes
+from gazekit.recording.event_columns import EventColumns
+from gazekit.recording.imported_tables import Table, read_table, table_bytes
 from gazekit.recording.session import SESSION_FILE, Event, Session
 from gazekit.recording.square_pixels import with_square_camera
 from gazekit.storage import EXPLORER_FILES, file_sha256
@@ -158,14 +157,9 @@ class VideoSession(ImportedSession):
     def _pixel_shape(self) -> PixelShape:
         return video_pixel_shape(self._video_path)
 
-    def events(self) -> list[Event]:
+    def events(self) -> Sequence[Event]:  # type: ignore[override,unused-ignore]
         table = self._table(EVENTS_FILE, EVENT_COLUMNS)
-        rows = rows_of(table.cells["kind"], table.numbers("x_px", True), table.numbers("y_px", True), _times_ns(table))
-        del table  # a tracker's million samples need its room
-        return [
-            Event(sys.intern(kind), "implicit", None if math.isnan(x_px + y_px) else (x_px, y_px), time_ns)
-            for kind, x_px, y_px, time_ns in rows
-        ]
+        return EventColumns(table, _times_ns(table))
 
     def frame_times_ns(self) -> Ints:
         if not (self.folder / START_FILE).exists():

@@ -214,7 +214,12 @@ def test_a_long_table_takes_a_few_times_its_size(folder):
     write_table(folder / "events.csv", "time_s,kind,x_px,y_px", rows)
     tracemalloc.start()
     try:
-        imported(folder)
+        events = imported(folder).events()
         assert tracemalloc.get_traced_memory()[1] < 8 * (folder / "events.csv").stat().st_size
     finally:
         tracemalloc.stop()
+    assert len(events) == 100_000
+    assert [(event.time_ns, event.target_px) for event in events[50_000::25_000]] == [
+        (10 * 10**9, (1100, 500.25)),
+        (15 * 10**9, (1150, 500.25)),
+    ]
