@@ -30,7 +30,7 @@ def folder(tmp_path):
 
 def write_video(path, start_s=0, codec="libx264", **options):
     with av.open(path, "w") as container:
-        stream = container.add_stream(codec, 10, {"qp": "0", **options}, width=64, height=48)
+        stream = container.add_stream(codec, 10, options, width=64, height=48)
         stream.codec_context.pix_fmt = "yuvj420p"
         for number in range(FRAMES):
             bars = 255 * np.unpackbits(np.uint8([number])).repeat(8)
