@@ -8,7 +8,12 @@ import pytest
 from gazekit.dataset.measurements import FRAME_RECORD
 from gazekit.dataset.quality import frame_reasons
 from gazekit.errors import GazekitError
+from gazekit.face.landmarks import open_landmarker
 from gazekit.recording.importers.formats import import_recordings
+from gazekit.training.catalogue import catalogue
+from gazekit.training.samples import Samples, input_spec
+from gazekit.video.decoder import Video
+from gazekit.video.images import decode_image
 
 ORIGIN = ["origin_x_mm", "origin_y_mm", "origin_z_mm"]
 
@@ -95,16 +100,59 @@ def test_a_build_without_samples_leaves_a_useful_dataset_alone(study, build, sti
 
 
 def test_a_video_is_frozen_only_when_it_stands_still_for_long():
-    records = np.zeros(14, FRAME_RECORD)
-    records["openness"], records["sharpness"], records["origin_camera_mm"] = 0.3, 1, [0, 0, 500]
-    records["change"] = [9, 0, 0, 2, 0, 0, 0, 0, 0, 2, 2, 2, 2, 2]
-    records["openness"][[10, 11]] = 0.12, 0.22
-    assert frame_reasons(records, np.arange(14) * 10**8).tolist() == [
-        *[""] * 4,
-        *["frozen"] * 5,
-        "",
-        "blink",
-        "",
-        "",
-        "",
-    ]
+    records = np.zeros(16, FRAME_RECORD)
+    records["openness"], records["sharpness"] = 0.3, 1
+    records["change"][:, 0] = [9, 0, 0, 2, 0, 0, 0, 0, 0, 2, 0, 2, 2, 2, 2, 2]
+    records["change"][11:, 1] = 30  # the change before is a keyframe's
+    records["openness"][[12, 13]] = 0.16, 0.22
+    expected = [*[""] * 4, *["frozen"] * 7, "", "blink", "", "", ""]
+    assert frame_reasons(records, np.arange(16) * 10**8).tolist() == expected
+
+
+def test_a_stranger_is_known_across_chunks_and_the_participant_when_back(build, stills):
+    folder = stills(58, "tv")
+    for number in range(46, 58):
+        spoil(folder, number, lambda image, number=number: with_neighbour(image, 1.35, alone=50 <= number < 54))
+    dataset = build(folder)
+    assert reasons(dataset) == dict.fromkeys(range(50, 54), "several_faces")
+    truth_mm = pd.read_csv(folder / "truth.csv").eyes_x_mm.drop(range(50, 54))[:54]
+    assert dataset.table(["origin_x_mm"])[0].to_numpy() == pytest.approx(truth_mm.values, abs=30)
+
+
+def hide(eyes, level):
+    def change(image):
+        face = open_landmarker().find(image)
+        for x_px, y_px in face.eye_centres_px[eyes]:
+            cv2.ellipse(image, ((x_px, y_px), (0.27 * face.size_px, 0.17 * face.size_px), 0), (level,) * 3, cv2.FILLED)
+        return image
+
+    return change
+
+
+def test_a_covered_eye_is_null_and_two_drop_the_still(build, stills):
+    folder = stills(8)
+    for number, (eyes, level) in enumerate([([0, 1], 0), ([0, 1], 255), ([0], 0), ([1], 255)]):
+        spoil(folder, number, hide(eyes, level))
+    dataset = build(folder, stills(8))
+    assert reasons(dataset) == {0: "eyes_covered", 1: "eyes_covered"}
+    spoiled, whole = (dataset.table(sessions=[s]).to_pandas().set_index("sample") for s in dataset.sessions)
+    assert list(spoiled.index[spoiled.right_eye.isna()]) == [2] and list(spoiled.index[spoiled.left_eye.isna()]) == [3]
+    assert np.isnan(spoiled.landmarks[2].reshape(2, -1)).all(axis=1).tolist() == [True, False]
+    angles = ["pitch_rad", "yaw_rad"]
+    assert spoiled[angles].values == pytest.approx(whole[angles].values[2:], abs=np.radians(1))
+
+    chosen = catalogue(dataset)[:3]
+    inputs = Samples.load(dataset, chosen, input_spec(dataset, chosen, "eyes")).inputs(np.arange(3))
+    assert inputs.shares.tolist() == [[1, 0], [0, 1], [0.5, 0.5]] and np.isfinite(inputs.landmarks).all()
+    assert (inputs.images[1, 1] == decode_image(spoiled.right_eye[3]["bytes"])[:, ::-1]).all()
+
+
+def test_eyes_that_are_shut_for_most_of_a_session_are_dropped(shared, build, tmp_path):
+    frames = [frame for _, frame in Video(shared / "real/faces/grid_brbk7n.mpg")]
+    (folder := tmp_path / "asleep").mkdir()
+    (folder / "device.toml").write_text('kind = "laptop"\n[screen]\nwidth_px = 1600\nheight_px = 1000\n')
+    for number, frame in enumerate([21] * 6 + [40, 50]):
+        noise = np.random.default_rng(number).normal(0, 2, frames[frame].shape)
+        cv2.imwrite(folder / f"{number}.png", (frames[frame] + noise).clip(0, 255).astype(np.uint8))
+    (folder / "labels.csv").write_text("image,x_px,y_px\n" + "".join(f"{n}.png,{200 * n},500\n" for n in range(8)))
+    assert reasons(build(folder)) == dict.fromkeys(range(6), "blink")

@@ -1,5 +1,6 @@
 import io
 import json
+import math
 import shutil
 
 import cv2
@@ -10,7 +11,9 @@ import pytest
 import gazekit as gk
 from gazekit.collector.hardware import changed
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
+from gazekit.face.landmarks import open_landmarker
 from gazekit.protocols.plan import Circles, Plan
+from gazekit.recording.importers.formats import import_recordings
 from gazekit.tracking.heat_map import fixations
 from gazekit.video.decoder import Video
 
@@ -83,15 +86,46 @@ def test_a_run_works_away_from_its_study(run, frame, tmp_path):
     assert gk.Predictor(moved).predict(frame) == gk.Predictor(run).predict(frame)
 
 
-def test_half_shut_eyes_lower_the_confidence_and_shut_ones_give_no_point(run, frame):
+def hidden(frame, eyes):
+    face, frame = open_landmarker().find(frame), frame.copy()
+    for x_px, y_px in face.eye_centres_px[eyes]:
+        cv2.ellipse(frame, ((x_px, y_px), (0.27 * face.size_px, 0.17 * face.size_px), 0), (20, 20, 20), cv2.FILLED)
+    return frame
+
+
+def test_covered_eyes_and_a_frozen_picture_give_no_point(run, frame):
     predictor = gk.Predictor(run)
-    openness = predictor.predict(frame) and predictor.face.openness
-    found = []
-    for usual in (1.0, 1.5, 2.5):
-        predictor._openness.extend([usual * openness] * 90)
-        found.append(predictor.predict(frame))
-    assert found[0].confidence > 0.95 and 0.1 < found[1].confidence < 0.8
-    assert (found[2].status, found[2].point_px) == ("blink", None)
+    covered = predictor.predict(hidden(frame, [0, 1]))
+    assert (covered.status, covered.point_px, predictor.sighting) == ("eyes_covered", None, None)
+    gazes = [predictor.predict(frame, number * 100_000_000) for number in range(6)]
+    assert [gaze.status for gaze in gazes] == ["ok"] * 4 + ["frozen"] * 2 and gazes[-1].point_px is None
+
+
+@pytest.mark.parametrize("eye", [0, 1])
+def test_one_eye_finds_the_points_from_the_first_frame(simulated, run, eye):
+    person, predictor = SimulatedParticipant("p01", simulated.device("laptop")), gk.Predictor(run)
+    for point_px in [(300, 250), (1600, 800), (960, 540)]:
+        gaze = predictor.predict(hidden(person.frame(point_px), [eye]))
+        assert math.dist(gaze.point_px, point_px) < NEAR_PX and 0 < gaze.confidence <= 0.5
+
+
+def test_away_from_its_dataset_a_run_must_see_both_eyes_before_one_will_do(run, frame, tmp_path):
+    predictor = gk.Predictor(gk.load_run(gk.Study(tmp_path / "nothing"), shutil.copytree(run.folder, tmp_path / "run")))
+    first, both, one = map(predictor.predict, [hidden(frame, [0]), frame, hidden(frame, [0])])
+    assert first.status == "eyes_covered" and math.dist(one.point_px, both.point_px) < NEAR_PX / 2
+
+
+def test_a_repeated_still_is_frozen_in_a_session_and_a_picture_of_its_own_in_a_folder(own_study, run, frame, tmp_path):
+    (folder := tmp_path / "stills").mkdir()
+    for name in "ab":
+        cv2.imwrite(folder / f"{name}.png", frame)
+    (folder / "labels.csv").write_text("image,x_px,y_px\na.png,400,700\nb.png,900,100\n")
+    shutil.copy(own_study.device_file("laptop"), folder / "device.toml")
+    before = {session.folder for session in own_study.sessions()}
+    import_recordings(own_study, folder, participant="p01", device="laptop")
+    (session,) = {session.folder for session in own_study.sessions()} - before
+    assert [gaze.status for gaze in gk.predict(run, folder)] == ["ok", "ok"]
+    assert [gaze.status for gaze in gk.predict(run, session)] == ["ok", "frozen"]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
-"""Watches the camera for what would spoil a recording: no face, a frozen picture, poor light, a wrong distance."""
+"""Watches the camera for what would spoil a recording: what the build would drop, poor light, a wrong distance."""
 
 import numpy as np
 
 from gazekit.choices import Kind
 from gazekit.face.head_pose import fit_head_pose
+from gazekit.face.judge import Judge, Verdict
 from gazekit.face.landmarks import Face, open_landmarker
+from gazekit.face.people import CLEARLY_LARGER
 from gazekit.protocols.cards import Advice
 from gazekit.protocols.runner import READY
 from gazekit.recording.device import Device
@@ -12,7 +14,10 @@ from gazekit.video.camera import Frame
 
 LOOK_PERIOD_NS = 250_000_000
 PATIENCE_NS = 2_000_000_000
-"""A hand across the face, or a hiccup of the camera, is no reason to pause."""
+"""A blink, a hand across the face, or a hiccup of the camera, is no reason to pause."""
+SEARCH_PERIOD_NS = 1_000_000_000
+NEW_PARTICIPANT_NS = 10_000_000_000
+"""Whoever set up the camera may be the first in view. When they have been gone this long, the check starts afresh."""
 DARK_LEVEL, BRIGHT_LEVEL = 45, 235
 DISTANCE_RANGE_MM: dict[Kind, tuple[float, float]] = {
     "phone": (180, 600),
@@ -26,6 +31,12 @@ WAITING = Advice("Waiting for the camera", blocks=True)
 FROZEN = Advice("The picture has stopped. Check the camera.", blocks=True)
 NO_FACE = Advice("No face found. Face the camera.", blocks=True)
 NO_FACE_IN_THE_DARK = Advice("No face found. Uncover the camera, or add light.", blocks=True)
+SEVERAL_FACES = Advice("Another face is in view. Sit alone before the camera.", blocks=True)
+EYES_COVERED = Advice("Your eyes can't be seen. Uncover them, or avoid glare.", blocks=True)
+EYES_SHUT = Advice("Your eyes seem shut. Open them, or raise the screen.")
+"""It never pauses, since the lids of someone who looks at the keys seem shut too."""
+ONE_EYE = Advice("Only one of your eyes can be seen.")
+_FAULTS = {"several_faces": SEVERAL_FACES, "frozen": FROZEN, "eyes_covered": EYES_COVERED}
 
 
 class FaceCheck:
@@ -33,6 +44,9 @@ class FaceCheck:
 
     def __init__(self, device: Device) -> None:
         self._device, self._landmarker = device, open_landmarker()
+        self._judge = Judge(self._landmarker)
+        self._found_ns = self._open_ns = self._next_search_ns = 0
+        self._has_rival = False
         self._previous: Frame | None = None
         self._changed_ns = 0
         self._seen: tuple[int, Advice] | None = None
@@ -46,10 +60,17 @@ class FaceCheck:
         if not previous or not np.array_equal(previous.bgr, frame.bgr):
             self._changed_ns = frame.time_ns
         self._previous = frame
-        if face := self._landmarker.find(frame.bgr):
-            self._seen = frame.time_ns, self._judge(frame, face)
-        else:
+        verdict = self._verdict(frame)
+        if verdict.status == "ok" and verdict.face:
+            self._open_ns, hint = frame.time_ns, self._hint(frame, verdict.face)
+            self._seen = frame.time_ns, ONE_EYE if hint == READY and not all(verdict.seen) else hint
+        elif verdict.status == "blink":
+            brief = frame.time_ns - self._open_ns <= PATIENCE_NS
+            self._seen = frame.time_ns, self._seen[1] if self._seen and brief else EYES_SHUT
+        elif verdict.status == "no_face":
             self._missing = NO_FACE_IN_THE_DARK if frame.bgr[::16, ::16].mean() < DARK_LEVEL else NO_FACE
+        else:
+            self._missing = _FAULTS[verdict.status]
 
     def advice(self, now_ns: int) -> Advice:
         if self._previous and now_ns - self._changed_ns > PATIENCE_NS:
@@ -57,7 +78,21 @@ class FaceCheck:
         seen = self._seen
         return seen[1] if seen and now_ns - seen[0] <= PATIENCE_NS else self._missing
 
-    def _judge(self, frame: Frame, face: Face) -> Advice:
+    def _verdict(self, frame: Frame) -> Verdict:
+        """Stricter than a build about a second face, since the participant can still do something about it."""
+        verdict = self._judge(frame.bgr, frame.time_ns)
+        if verdict.face is None:
+            if frame.time_ns - self._found_ns > NEW_PARTICIPANT_NS:
+                self._judge, self._found_ns = Judge(self._landmarker), frame.time_ns
+            return verdict
+        self._found_ns = frame.time_ns
+        if self._has_rival or frame.time_ns >= self._next_search_ns:
+            sizes_px = [face.size_px for face in self._judge.follower.look_around()]
+            self._has_rival = CLEARLY_LARGER * max(sizes_px, default=0) > verdict.face.size_px
+            self._next_search_ns = frame.time_ns + SEARCH_PERIOD_NS
+        return Verdict("several_faces") if self._has_rival else verdict
+
+    def _hint(self, frame: Frame, face: Face) -> Advice:
         left, top = (face.centre_px - face.size_px / 4).clip(0).astype(int)
         side = max(1, round(face.size_px / 2))
         patch = frame.bgr[top : top + side, left : left + side]

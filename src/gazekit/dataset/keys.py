@@ -10,7 +10,7 @@ from gazekit.dataset.settings import BuildSettings
 from gazekit.recording.session import Session
 from gazekit.storage import Settings
 
-BUILD_REVISION = 3
+BUILD_REVISION = 4
 """Raise it when the same recordings and settings give other rows."""
 _DESCRIPTIONS = (".csv", ".json", ".toml")
 

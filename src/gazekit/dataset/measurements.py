@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from gazekit.errors import DamagedFileError
+from gazekit.face.people import People, Seen
 from gazekit.geometry.arrays import Floats, Image, Ints
 from gazekit.storage import staged
 
@@ -22,10 +24,11 @@ FRAME_RECORD = np.dtype(
         ("normalized_from_camera", np.float64, (3, 3)),
         ("head_pitch_yaw_rad", np.float64, 2),
         ("iris_offset", np.float64, 2),  # from the middle of the eyes, in eye widths: x right in the image, y down
-        ("openness", np.float64),
+        ("eyes_seen", np.bool_, 2),  # the left eye, then the right
+        ("eyes_fault", "U12"),  # why neither was seen
+        ("openness", np.float64),  # this, the sharpness and the iris offset are of the eyes that were seen
         ("sharpness", np.float64, 2),
-        ("change", np.float64),  # around the eyes since the frame measured before, in grey levels
-        ("unsure_who", np.bool_),  # a second face was seen, or the face jumped
+        ("change", np.float64, 2),  # a `freezing.Change` since the frame measured before
     ]
 )
 Records = NDArray[np.void]
@@ -39,7 +42,24 @@ class FrameImages:
     face_jpeg: bytes
 
 
-def write_chunk(path: Path, records: Records, images: Sequence[FrameImages], notices: Sequence[str]) -> None:
+class Following(BaseModel):
+    """How a chunk told the participant from others."""
+
+    informed: bool = False
+    """Whether it began with what the chunks before had seen."""
+    first_faces: list[Seen] = []
+    """Of its first frame that has any."""
+    first_choice: int | None = None
+    searched_again: bool = False
+    refused: bool = False
+    """Whether any frame had faces, and none was taken for the participant's."""
+    people: People = People()
+    """At its end."""
+
+
+def write_chunk(
+    path: Path, records: Records, images: Sequence[FrameImages], notices: Sequence[str], following: Following
+) -> None:
     """`images` has one item for each record without a reason."""
     with staged(path) as aside:
         np.savez(
@@ -50,7 +70,12 @@ def write_chunk(path: Path, records: Records, images: Sequence[FrameImages], not
             faces=np.frombuffer(b"".join(frame.face_jpeg for frame in images), np.uint8),
             face_ends=np.cumsum([0, *(len(frame.face_jpeg) for frame in images)]),
             notices=np.array(notices, str),
+            following=np.frombuffer(following.model_dump_json().encode(), np.uint8),
         )
+
+
+def read_following(path: Path) -> Following:
+    return Following.model_validate_json(_read(path, "following")[0].tobytes())
 
 
 class Measurements:

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,15 +11,18 @@ import cv2
 import numpy as np
 
 from gazekit.choices import LandmarkerName
-from gazekit.dataset.measurements import FRAME_RECORD, FrameImages, write_chunk
-from gazekit.dataset.participant_face import ParticipantFinder
-from gazekit.dataset.quality import change_around_eyes, iris_offset, sharpness
+from gazekit.dataset.measurements import FRAME_RECORD, Following, FrameImages, read_following, write_chunk
+from gazekit.dataset.quality import sharpness
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.settings import BuildSettings
 from gazekit.errors import GazekitError
+from gazekit.face.eyes import Eyes, as_seen, iris_offset
+from gazekit.face.following import Follower
+from gazekit.face.freezing import EyeRegion
 from gazekit.face.head_pose import HeadPose, fit_head_pose
 from gazekit.face.landmarks import Face, Landmarker, open_landmarker
 from gazekit.face.normalization import normalize
+from gazekit.face.people import People
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.recording.device import Device
 from gazekit.recording.imported import StillsSession
@@ -42,30 +45,58 @@ class Chunk:
     frame_before: int | None
     """The last of the chunk before, by which a frozen first frame is noticed."""
     path: Path
+    is_last: bool
 
 
-def measure_chunk(chunk: Chunk) -> None:
+def measure_chunk(chunk: Chunk, people: People | None = None) -> None:
+    """`people` are those whom the chunks before have seen."""
     if not chunk.session_folder.is_dir():
         raise GazekitError(f"A worker can't see {chunk.session_folder}. All must have the study's folder at that path.")
     session = _open_session(chunk.session_folder, chunk.session_key, threading.get_ident())
-    measurer = _Measurer(chunk, session)
+    measurer = _Measurer(chunk, session, people)
     records, images = np.zeros(len(chunk.frames), FRAME_RECORD), []
     records["frame"], records["reason"] = chunk.frames, Reason.UNREADABLE
     for record, (frame_bgr, before_bgr) in zip(records, measurer.frames(), strict=False):
         if frame_bgr is not None and (found := measurer.measure(frame_bgr, before_bgr, record)):
             images.append(found)
-    write_chunk(chunk.path, records, images, measurer.notices)
+    write_chunk(chunk.path, records, images, measurer.notices, measurer.following())
+
+
+def keep_to_participant(chunks: Sequence[Chunk]) -> None:
+    """Measures again, in order, those of a session's measured chunks whose fresh start may have misled them."""
+    people = People()
+    for chunk in chunks:
+        own = read_following(chunk.path)
+        if people.participant and own.first_faces and not own.informed:
+            expected = people.model_copy(deep=True).choose(own.first_faces)
+            if expected != own.first_choice or own.refused or (own.searched_again and people.others):
+                measure_chunk(chunk, people)
+                own = read_following(chunk.path)
+        if own.informed:
+            people = own.people
+        elif own.people.participant:
+            people = own.people.after(people)
 
 
 class _Measurer:
-    def __init__(self, chunk: Chunk, session: Session) -> None:
+    def __init__(self, chunk: Chunk, session: Session, people: People | None) -> None:
         self._chunk, self._session = chunk, session
         self._annotations = session.eye_annotations() if isinstance(session, StillsSession) else None
         self._intrinsics = cache(chunk.device.intrinsics)
         if self._annotations is None:
             with _opening:
-                self._finder = ParticipantFinder(_landmarker(chunk.settings.landmarks, threading.get_ident()))
+                self._landmarker = _landmarker(chunk.settings.landmarks, threading.get_ident())
+            self._follower = Follower(self._landmarker, people)
+        self._following = Following(informed=people is not None)
         self.notices: list[str] = []
+
+    def following(self) -> Following:
+        """Call it after the last frame."""
+        if self._annotations is None:
+            if not self._chunk.is_last:
+                self._follower.look_around()
+            self._following.people = self._follower.people
+        return self._following
 
     def frames(self) -> Iterator[tuple[Image | None, Image | None]]:
         """Each frame of the chunk, unmirrored, with the one before it. They end early if the video fails."""
@@ -89,28 +120,40 @@ class _Measurer:
             record["reason"], self.notices = Reason.FRAME_SHAPE, [str(error)]
             return None
         if self._annotations is not None:
-            face, pose = _annotated(self._annotations[record["frame"]])
+            (face, pose), eyes = _annotated(self._annotations[record["frame"]]), Eyes((True, True), math.nan)
+        elif isinstance(found := self._find(frame_bgr), str):
+            record["reason"] = found
+            return None
         else:
-            found, record["unsure_who"] = self._finder.find(frame_bgr), self._finder.unsure
-            if isinstance(found, Reason):
-                record["reason"] = found
-                return None
-            face, pose = found, fit_head_pose(found, intrinsics)
+            found, eyes = self._follower.examine_eyes(frame_bgr, found)
+            face = as_seen(found, eyes.seen)
+            pose = fit_head_pose(face, intrinsics)
         normalized = normalize(frame_bgr, face, pose, intrinsics, self._chunk.settings.normalization)
         assert normalized.face is not None
-        eyes = np.stack([normalized.left_eye, normalized.right_eye])
+        patches, seen = np.stack([normalized.left_eye, normalized.right_eye]), list(eyes.seen[::-1])
         record["reason"] = ""
         record["origin_camera_mm"] = normalized.origin_camera_mm
         record["normalized_from_camera"] = normalized.normalized_from_camera
         record["head_pitch_yaw_rad"] = normalized.head_pitch_yaw_rad
-        record["iris_offset"], record["openness"], record["sharpness"] = (
-            iris_offset(face),
-            face.openness,
-            sharpness(eyes),
-        )
-        record["change"] = change_around_eyes(frame_bgr, before_bgr, face)
-        landmarks = normalized.landmarks if self._annotations is None else np.empty(0)
-        return FrameImages(eyes, landmarks, encode_jpeg(normalized.face))
+        record["eyes_seen"], record["eyes_fault"], record["openness"] = seen, eyes.fault or "", eyes.openness
+        record["iris_offset"] = iris_offset(face, eyes.seen)
+        record["sharpness"] = sharpness(patches[seen] if any(seen) else patches)
+        record["change"] = EyeRegion(frame_bgr, face).change(before_bgr)
+        halves = np.where(np.array(eyes.seen)[:, None], normalized.landmarks.reshape(2, -1), np.nan)
+        landmarks = halves.ravel() if self._annotations is None else np.empty(0)
+        return FrameImages(patches, landmarks, encode_jpeg(normalized.face))
+
+    def _find(self, frame_bgr: Image) -> Face | str:
+        follower, following = self._follower, self._following
+        found = follower.find(frame_bgr)
+        if follower.candidates and isinstance(found, Face):
+            self._landmarker.follow(found)  # so that the next frame is measured in full
+        if following.first_faces:
+            following.searched_again |= bool(follower.candidates)
+        elif follower.candidates:
+            following.first_faces, following.first_choice = follower.candidates, follower.choice
+        following.refused |= found == "several_faces"
+        return found
 
 
 def _annotated(annotation: Floats) -> tuple[Face, HeadPose]:
@@ -123,7 +166,7 @@ def _annotated(annotation: Floats) -> tuple[Face, HeadPose]:
         np.empty((2, 0, 2)),
         corners_px.mean(axis=0),
         2 * float(np.ptp(corners_px[:, 0])),
-        math.nan,
+        (math.nan, math.nan),
     )
     return face, HeadPose(np.asarray(cv2.Rodrigues(np.array(rvec))[0], np.float64), np.array(origin_camera_mm))
 

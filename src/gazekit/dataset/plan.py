@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gazekit.dataset.candidates import Candidates, find_candidates, frames_to_measure
 from gazekit.dataset.keys import Keys
 from gazekit.dataset.measurements import Measurements
-from gazekit.dataset.measuring import Chunk
+from gazekit.dataset.measuring import Chunk, keep_to_participant
 from gazekit.dataset.quality import frame_reasons
 from gazekit.dataset.settings import BuildSettings
 from gazekit.face.normalization import normalized_pitch_yaw
@@ -58,7 +58,9 @@ class Plan:
             name = f"{part[0]}-{part[-1]}-{len(part)}{'-flipped' if self.device.camera.mirrored else ''}.npz"
             before = chunks[-1].frames[-1] if chunks else None
             source = self.session.folder, self.keys.frames, self.device, self.settings
-            chunks.append(Chunk(*source, tuple(part.tolist()), before, self.frames_folder / name))
+            chunks.append(
+                Chunk(*source, tuple(part.tolist()), before, self.frames_folder / name, part[-1] == frames[-1])
+            )
         return chunks
 
 
@@ -67,7 +69,8 @@ class Measured:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.measurements = Measurements([chunk.path for chunk in plan.chunks()])
+        keep_to_participant(chunks := plan.chunks())
+        self.measurements = Measurements([chunk.path for chunk in chunks])
         self.records = self.measurements.records
         self.times_ns = None if plan.frame_times_ns is None else plan.frame_times_ns[self.records["frame"]]
         self.reasons: NDArray[np.str_] = frame_reasons(self.records, self.times_ns)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazekit.geometry.arrays import Floats, Image, Ints
+from gazekit.geometry.arrays import Floats, Image, Ints, Mask
 
 FOLDS = 6
 PATCH_PX = (20, 12)
@@ -15,14 +15,25 @@ MAX_TRAINING_ROWS = 6000
 _BLOCK_ROWS = 4096
 
 
-def eye_features(eyes: Image, landmarks: Floats, head_pitch_yaw_rad: Floats) -> Floats:
-    """From (N, 2, height, width) patches: small copies with the light divided out, and the geometry."""
+def eye_features(eyes: Image, landmarks: Floats, head_pitch_yaw_rad: Floats, seen: Mask) -> Floats:
+    """From (N, 2, height, width) patches: small copies with the light divided out, and the geometry.
+
+    All that is of an eye that (N, 2) `seen` denies is NaN.
+    """
     small = np.empty((len(eyes), 2, *PATCH_PX[::-1]), np.float32)
     for index in np.ndindex(small.shape[:2]):
         patch = np.log1p(cv2.resize(eyes[index], PATCH_PX, interpolation=cv2.INTER_AREA), dtype=np.float32)
         small[index] = patch - cv2.blur(patch, (7, 7))
     small /= small.std(axis=(2, 3), keepdims=True) + 1e-3
+    small[~seen] = np.nan
     return np.hstack([small.reshape(len(eyes), -1), landmarks, head_pitch_yaw_rad]).astype(np.float16)
+
+
+def fill_unseen(features: Floats) -> None:
+    """Puts each column's mean in the place of its NaNs, so that a hidden eye says nothing."""
+    unknown = np.isnan(features)
+    means = np.nansum(features, axis=0, dtype=np.float32) / np.maximum((~unknown).sum(axis=0), 1)
+    np.copyto(features, means, where=unknown)
 
 
 @dataclass(frozen=True, eq=False)

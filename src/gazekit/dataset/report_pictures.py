@@ -98,7 +98,7 @@ def _points(dataset: Dataset, session: BuiltSession) -> Floats:
 
 
 def _thumbnail(row: dict[str, Any]) -> Picture:
-    image = decode_image((row["face"] or row["left_eye"])["bytes"])
+    image = decode_image((row["face"] or row["left_eye"] or row["right_eye"])["bytes"])
     height_px = max(round(THUMBNAIL_PX * image.shape[0] / image.shape[1]), 1)
     image = cv2.resize(image, (THUMBNAIL_PX, height_px), interpolation=cv2.INTER_AREA)
     image_bgr = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)

@@ -103,8 +103,8 @@ class _Rows:
                 "normalized_from_camera": record["normalized_from_camera"].ravel().tolist(),
                 "landmarks": images.landmarks.tolist() or None,
                 "face": image_cell(images.face_jpeg) if with_face else None,
-                "left_eye": image_cell(encode_png(images.eyes[0])),
-                "right_eye": image_cell(encode_png(images.eyes[1])),
+                "left_eye": image_cell(encode_png(images.eyes[0])) if record["eyes_seen"][0] else None,
+                "right_eye": image_cell(encode_png(images.eyes[1])) if record["eyes_seen"][1] else None,
             }
 
     def rejected(self) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazekit.dataset.plan import Measured
-from gazekit.dataset.regression import FOLDS, CrossValidatedRidge, eye_features
+from gazekit.dataset.regression import FOLDS, CrossValidatedRidge, eye_features, fill_unseen
 from gazekit.geometry.arrays import Floats, Ints, Mask
 
 FOLD_BLOCK_NS = 4_000_000_000
@@ -83,8 +83,10 @@ def gather_regression(sessions: Sequence[Measured]) -> CrossValidatedRidge:
     for number, measured in enumerate(sessions):
         assert measured.times_ns is not None
         for rows, eyes, landmarks in measured.measurements.eyes():
-            part = eye_features(eyes, landmarks, measured.records["head_pitch_yaw_rad"][rows])
+            records = measured.records[rows]
+            part = eye_features(eyes, landmarks, records["head_pitch_yaw_rad"], records["eyes_seen"])
             features = features if features.size else np.zeros((total, part.shape[1]), part.dtype)
+            fill_unseen(part)
             features[first_frame + rows] = part
         numbers.append(np.full(len(measured.records), number))
         folds.append((measured.times_ns // FOLD_BLOCK_NS + number) % FOLDS)

@@ -46,11 +46,12 @@ class DlibLandmarker:
         except RuntimeError as error:
             raise GazekitError(f"{predictor_path()} is no dlib shape predictor. Unpack or get it again.") from error
         self._followed: Face | None = None
+        self.passed_over: list[Face] | None = None
 
     def find(self, frame_bgr: Image) -> Face | None:
-        face = (self._followed and self._around(frame_bgr, self._followed)) or next(
-            iter(self.find_all(frame_bgr)), None
-        )
+        face, self.passed_over = self.find_near(frame_bgr, self._followed) if self._followed else None, None
+        if face is None and (faces := self.find_all(frame_bgr)):
+            face, self.passed_over = faces[0], faces[1:]
         self._followed = face or self._followed
         return face
 
@@ -62,9 +63,9 @@ class DlibLandmarker:
     def follow(self, face: Face | None) -> None:
         self._followed = face
 
-    def _around(self, frame_bgr: Image, last: Face) -> Face | None:
-        grey, scale = cv2.cvtColor(frame_bgr, cv2.COLOR_BGR2GRAY), DETECTED_PX / last.size_px
-        left, top = (last.centre_px - last.size_px).tolist()
+    def find_near(self, frame_bgr: Image, face: Face) -> Face | None:
+        grey, scale = cv2.cvtColor(frame_bgr, cv2.COLOR_BGR2GRAY), DETECTED_PX / face.size_px
+        left, top = (face.centre_px - face.size_px).tolist()
         crop_from_frame = np.array([[scale, 0, -scale * left], [0, scale, -scale * top]])
         crop = cv2.warpAffine(grey, crop_from_frame, (2 * DETECTED_PX, 2 * DETECTED_PX))
         boxes = [np.array([[box.left(), box.top()], [box.right(), box.bottom()]]) for box in self._detector(crop, 0)]
@@ -84,7 +85,7 @@ class DlibLandmarker:
         low_px, high_px = points_px.min(axis=0), points_px.max(axis=0)
         centre_px, size_px = (low_px + high_px) / 2, (high_px - low_px).max()
         sides_px = np.pad(points_px[SIDES], [(0, 0), (0, 0), (0, 1)])  # the predictor knows no depth
-        return Face(points_px[RIGID], lids_px, irises_px, centre_px, size_px, sum(gaps) / 2, sides_px=sides_px)
+        return Face(points_px[RIGID], lids_px, irises_px, centre_px, size_px, (gaps[0], gaps[1]), sides_px=sides_px)
 
 
 def _iris_centre_px(grey: Image, lid_px: Floats) -> Floats:

@@ -59,13 +59,16 @@ class MeshLandmarker:
         self._followed: Square | None = None
         self._anchor: _Anchor | None = None
         self._steady = False
+        self.passed_over: list[Face] | None = None
 
     def find(self, frame_bgr: Image) -> Face | None:
-        last = self._followed
+        last, self.passed_over = self._followed, None
         if last and self._steady and (face := self._step(frame_bgr, last)):
             return face
         nearby = self._detector.around(frame_bgr, last) if last else None
-        mesh = (nearby and self._fit_mesh(frame_bgr, nearby)) or next(iter(self._search(frame_bgr)), None)
+        mesh = self._fit_mesh(frame_bgr, nearby) if nearby else None
+        if mesh is None and (meshes := self._search(frame_bgr)):
+            mesh, self.passed_over = meshes[0], [_face(other, self._eyes(frame_bgr, other)) for other in meshes[1:]]
         if mesh is None:
             self._anchor = None
             return None
@@ -75,11 +78,13 @@ class MeshLandmarker:
     def find_all(self, frame_bgr: Image) -> list[Face]:
         return [_face(mesh, self._eyes(frame_bgr, mesh)) for mesh in self._search(frame_bgr)]
 
+    def find_near(self, frame_bgr: Image, face: Face) -> Face | None:
+        nearby = self._detector.around(frame_bgr, _square_of(face))
+        mesh = nearby and self._fit_mesh(frame_bgr, nearby)
+        return _face(mesh, self._eyes(frame_bgr, mesh)) if mesh else None
+
     def follow(self, face: Face | None) -> None:
-        self._followed, self._anchor, self._steady = None, None, True
-        if face:
-            x_px, y_px = face.centre_px.tolist()
-            self._followed = Square(x_px, y_px, MESH_MARGIN * face.size_px, _roll_rad(*face.eye_centres_px))
+        self._followed, self._anchor, self._steady = _square_of(face) if face else None, None, True
 
     def _step(self, frame_bgr: Image, last: Square) -> Face | None:
         """The face, if it is much where it was, with no more work than what has moved demands."""
@@ -142,12 +147,12 @@ def _face(mesh: _Mesh, eyes_px: Floats, shift_px: tuple[float, float] = (0, 0)) 
     """With the mesh moved by `shift_px`."""
     # An outline runs along the lower lid from the outer corner (0) to the inner (8), then along the upper lid.
     eyelids_px, irises_px = eyes_px[:, :16], eyes_px[:, 16:]
-    openness = sum(math.dist(lid[4], lid[12]) / math.dist(lid[0], lid[8]) for lid in eyelids_px.tolist()) / 2
+    right, left = (math.dist(lid[4], lid[12]) / math.dist(lid[0], lid[8]) for lid in eyelids_px.tolist())
     points_px = mesh.points_px[_USED] + (*shift_px, 0)
     rigid_px, sides_px = points_px[: len(RIGID), :2], points_px[len(RIGID) :].reshape(2, -1, 3)
     rigid_px[:4] = eyes_px[_CORNERS]  # the iris model sees the corners larger, and better
     centre_px, size_px = np.add(mesh.square[:2], shift_px), mesh.square.side_px / MESH_MARGIN
-    return Face(rigid_px, eyelids_px, irises_px, centre_px, size_px, openness, mesh.confidence, sides_px)
+    return Face(rigid_px, eyelids_px, irises_px, centre_px, size_px, (right, left), mesh.confidence, sides_px)
 
 
 def _carried_over(anchor: _Anchor, moves_px: Floats) -> Face | None:
@@ -181,6 +186,13 @@ def _eye_shift(before_px: Floats, after_px: Floats) -> float:
 
 def _roll_rad(left_px: Floats | list[float], right_px: Floats | list[float]) -> float:
     return math.atan2(right_px[1] - left_px[1], right_px[0] - left_px[0])
+
+
+def _square_of(face: Face) -> Square:
+    x_px, y_px = face.centre_px.tolist()
+    fine_rad, rough_rad = _roll_rad(*face.eye_centres_px), _roll_rad(*face.rough_corners_px.mean(axis=1))
+    astray = abs(fine_rad - rough_rad) > 0.2  # as a covered eye's landmarks can be
+    return Square(x_px, y_px, MESH_MARGIN * face.size_px, rough_rad if astray else fine_rad)
 
 
 def _square_around(points_px: Floats) -> Square:

@@ -13,7 +13,13 @@ from gazekit.tracking.tracker import Tracker
 from gazekit.video.camera import now_ns
 
 RECENTER_CIRCLES, RECENTER_HOLD_NS = 5, 600_000_000
-_TROUBLES = {"no_face": "No face in view", "looking_away": "Looking away from the screen"}
+_TROUBLES = {
+    "no_face": "No face in view",
+    "several_faces": "Can't tell which face is yours. Sit alone, where you sat before",
+    "frozen": "The camera's picture has stopped",
+    "eyes_covered": "Your eyes can't be seen",
+    "looking_away": "Looking away from the screen",
+}
 
 
 class DotView:

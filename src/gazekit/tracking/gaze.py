@@ -3,7 +3,9 @@
 import math
 from typing import Literal, NamedTuple
 
-Status = Literal["ok", "no_face", "blink", "looking_away", "unreadable", "frame_shape"]
+Status = Literal[
+    "ok", "no_face", "several_faces", "frozen", "blink", "eyes_covered", "looking_away", "unreadable", "frame_shape"
+]
 
 
 class Gaze(NamedTuple):
@@ -21,7 +23,8 @@ class Gaze(NamedTuple):
     yaw_rad: float = math.nan
     status: Status = "ok"
     confidence: float = 0.0
-    """From 0 to 1: how sure the face finder is, lowered as the lids close. It is no probability of being right."""
+    """From 0 to 1: how sure the face finder is, lowered as the lids close, and halved with one eye alone. It is no
+    probability of being right."""
     raw_x_px: float = math.nan
     """Never smoothed."""
     raw_y_px: float = math.nan

@@ -47,7 +47,7 @@ def with_gaze(frame_bgr: Image, gaze: Gaze, predictor: Predictor) -> Image:
         start_px, end_px = predictor.lens_for((width, height)).project(
             sighting.origin_camera_mm + np.outer([0, LINE_MM], direction)
         )
-        for eye_px in predictor.face.irises_px[:, 0]:
+        for eye_px in predictor.face.irises_px[list(predictor.eyes_seen), 0]:
             cv2.arrowedLine(
                 picture, _whole(eye_px), _whole(eye_px + end_px - start_px), _BLUE_BGR, unit_px, cv2.LINE_AA, 0, 0.2
             )

@@ -42,6 +42,7 @@ def predict(
         device=device or (session.device_name if session else None),
         described=session.device if session else None,
         fixed_effects=fixed_effects,
+        stills=session is not None and not opened.timed,
     )
     return _of_frames(predictor, opened, overlay, heat_map, progress)
 

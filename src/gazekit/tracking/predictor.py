@@ -1,15 +1,15 @@
 """From a frame to a point on the screen."""
 
-import statistics
-from collections import deque
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from gazekit.dataset.quality import BLINK_SHARE, CLOSED_OPENNESS
 from gazekit.errors import GazekitError
+from gazekit.face.freezing import UNTIMED_REPEATS
 from gazekit.face.head_pose import fit_head_pose
+from gazekit.face.judge import Judge
 from gazekit.face.landmarks import Face, open_landmarker
 from gazekit.face.normalization import gaze_in_camera, normalize
 from gazekit.geometry.arrays import Floats, Image
@@ -17,11 +17,9 @@ from gazekit.geometry.camera import Intrinsics
 from gazekit.parallel import OneThread
 from gazekit.recording.device import Device
 from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.lone_eye import LoneEye
 from gazekit.training.inputs import Inputs
 from gazekit.training.run import Run
-
-OPENNESS_FRAMES = 90
-"""The eyes' usual openness is the median of this many frames."""
 
 
 class Sighting(NamedTuple):
@@ -35,7 +33,8 @@ class Sighting(NamedTuple):
 class Predictor:
     """For one participant's stream of frames on one device. It follows the face, so it is not thread-safe.
 
-    `described` stands in for the study's description of the device.
+    `described` stands in for the study's description of the device. With `stills`, each frame stands for a moment of
+    its own, as in a session, so that even one repeat is `frozen`.
     """
 
     def __init__(
@@ -46,6 +45,7 @@ class Predictor:
         device: str | None = None,
         described: Device | None = None,
         fixed_effects: bool = False,
+        stills: bool = False,
     ) -> None:
         run.require_normalization()
         self.who = run.who(participant, device)
@@ -56,15 +56,22 @@ class Predictor:
         if self._features.spec.backbone != "compact":
             _ = self._features.network  # torchvision must be loaded before any window is; see training/optimizer.py
         self.face: Face | None = None
+        self.eyes_seen = (False, False)
+        """The person's right eye, then their left."""
         self.sighting: Sighting | None = None
-        """This and `face` are of the last frame."""
-        self._normalization, self._landmarker = run.info.build.normalization, open_landmarker(run.info.build.landmarks)
+        """This, `face` and `eyes_seen` are of the last frame."""
+        self._normalization = run.info.build.normalization
+        self._judge = Judge(open_landmarker(run.info.build.landmarks), 1 if stills else UNTIMED_REPEATS)
+        own_layers = None if fixed_effects else self.who.device
+        self._lone_eye = LoneEye(run, self.who, self._features.spec.inputs, partial(self._features, device=own_layers))
         self._one_thread = OneThread("blas")
         self._lens: Intrinsics | None = None
-        self._openness: deque[float] = deque(maxlen=OPENNESS_FRAMES)
 
     def predict(self, frame_bgr: Image, time_ns: int | None = None, frame: int | str = 0) -> Gaze:
-        """`frame_bgr` is (height, width, 3) uint8, as the camera gives it. `time_ns` and `frame` are only passed on."""
+        """`frame_bgr` is (height, width, 3) uint8, as the camera gives it. `frame` is only passed on.
+
+        A picture that stands still is `frozen` after 0.4 s of `time_ns`, or without that after 30 repeats.
+        """
         if not isinstance(frame_bgr, np.ndarray) or frame_bgr.dtype != np.uint8 or frame_bgr.shape[2:] != (3,):
             raise GazekitError("A frame must be a uint8 array of shape (height, width, 3), in OpenCV's BGR order.")
         lens = self.lens_for((frame_bgr.shape[1], frame_bgr.shape[0]))
@@ -75,33 +82,33 @@ class Predictor:
         """Refuses frames of another shape than the device's camera."""
         if self._lens is None or self._lens.size_px != size_px:
             self._lens = self.device.intrinsics(size_px)
-            self._landmarker.follow(None)
         return self._lens
 
     def _predict(self, frame_bgr: Image, lens: Intrinsics, gaze: Gaze) -> Gaze:
         frame_bgr = cv2.flip(frame_bgr, 1) if self.device.camera.mirrored else frame_bgr
-        self.face, self.sighting = self._landmarker.find(frame_bgr), None
-        if self.face is None:
-            return gaze._replace(status="no_face")
-        self._openness.append(self.face.openness)
-        usual = statistics.median(self._openness)
-        closed = max(CLOSED_OPENNESS, BLINK_SHARE * usual)
-        if self.face.openness <= closed:
-            return gaze._replace(status="blink")
-
-        self.sighting = features, normalized_from_camera, origin_camera_mm = self._sight(frame_bgr, self.face, lens)
+        verdict = self._judge(frame_bgr, gaze.time_ns)
+        self.face, self.eyes_seen, self.sighting = verdict.face, verdict.seen, None
+        if verdict.status != "ok" or self.face is None:
+            return gaze._replace(status=verdict.status)
+        self.sighting = self._sight(frame_bgr, self.face, lens)
+        if self.sighting is None:
+            return gaze._replace(status="eyes_covered")
+        features, normalized_from_camera, origin_camera_mm = self.sighting
         pitch_yaw_rad = self.readout(features, None if self._fixed_effects else self.who).astype(np.float64)
         point_px = self.screen.intersect_px(origin_camera_mm, gaze_in_camera(normalized_from_camera, pitch_yaw_rad))
         if np.isnan(point_px[0]):
             return gaze._replace(status="looking_away")
         (x_px, y_px), (pitch_rad, yaw_rad) = point_px.tolist(), pitch_yaw_rad.tolist()
-        confidence = self.face.confidence * min(1, (self.face.openness - closed) / max(0.85 * usual - closed, 0.01))
-        return Gaze(gaze.frame, gaze.time_ns, x_px, y_px, pitch_rad, yaw_rad, "ok", confidence, x_px, y_px)
+        return Gaze(gaze.frame, gaze.time_ns, x_px, y_px, pitch_rad, yaw_rad, "ok", verdict.confidence, x_px, y_px)
 
-    def _sight(self, frame_bgr: Image, face: Face, lens: Intrinsics) -> Sighting:
+    def _sight(self, frame_bgr: Image, face: Face, lens: Intrinsics) -> Sighting | None:
+        """None where one eye is hidden, and the model can't do without it."""
         spec = self._features.spec.inputs
+        if spec.kind == "face" and not all(self.eyes_seen):
+            return None
         seen = normalize(frame_bgr, face, fit_head_pose(face, lens), lens, self._normalization, spec.kind == "face")
         views = spec.views([seen.left_eye, seen.right_eye] if seen.face is None else [seen.face])
-        inputs = Inputs.of([views], seen.head_pitch_yaw_rad[None], [spec.halves(seen.landmarks)])
-        features = self._features(inputs, None if self._fixed_effects else self.who.device)[0]
-        return Sighting(features, seen.normalized_from_camera, seen.origin_camera_mm)
+        halves, shown = spec.halves(seen.landmarks), np.array([self.eyes_seen[::-1]])
+        inputs = Inputs.of([views], seen.head_pitch_yaw_rad[None], [halves], shown)
+        features = self._lone_eye.features(inputs)
+        return None if features is None else Sighting(features, seen.normalized_from_camera, seen.origin_camera_mm)

@@ -2,7 +2,8 @@
 
 A face's two eyes are two views of one gaze. With the right eye mirrored they look alike, so one function serves both,
 and the answer is the mean of the two with the mirrored yaw negated. That doubles the data, and cancels most of what
-a light from one side does to the eyes. A lone patch, or a face image, is a single view.
+a light from one side does to the eyes. A lone patch, or a face image, is a single view. An eye that was not
+seen keeps its place, with no share in the answer.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ import cv2
 import numpy as np
 
 from gazekit.errors import GazekitError
-from gazekit.geometry.arrays import Floats, Image
+from gazekit.geometry.arrays import Floats, Image, Mask
 from gazekit.storage import Settings
 
 MAX_PATCH_AREA_PX = 48 * 64
@@ -72,17 +73,29 @@ class Inputs:
     landmarks: Floats
     """(N, V, M)."""
     shares: Floats
-    """(N, V), summing to 1 for each sample. A view that only pads the batch has none."""
+    """(N, V), summing to 1 for each sample. A view that only pads the batch, or was not seen, has none."""
 
     @classmethod
-    def of(cls, views: Sequence[Image], head_pitch_yaw_rad: Floats, halves: Sequence[Floats]) -> "Inputs":
-        """From what `InputSpec.views` and `InputSpec.halves` give for each sample."""
+    def of(
+        cls, views: Sequence[Image], head_pitch_yaw_rad: Floats, halves: Sequence[Floats], seen: Mask | None = None
+    ) -> "Inputs":
+        """From what `InputSpec.views` and `InputSpec.halves` give for each sample.
+
+        `seen` is (N, 2), for the left eye and the right. What stands in the place of one that was not seen is ignored.
+        """
         count = max(map(len, views))
+        counted = np.array([(True, len(each) == 2) for each in views])
+        counted = (counted if seen is None else counted & seen)[:, :count]
+        images = np.array([each if len(each) == count else each.repeat(count, axis=0) for each in views])
+        landmarks = np.array(halves, np.float32)[:, :count]
+        if not counted.all():
+            for values in (images, landmarks):
+                values[~counted] = values[:, ::-1][~counted]
         return cls(
-            images=np.array([each if len(each) == count else each.repeat(count, axis=0) for each in views]),
+            images=images,
             head_rad=head_pitch_yaw_rad.astype(np.float32)[:, None] * VIEW_SIGNS[:count],
-            landmarks=np.array(halves, np.float32)[:, :count],
-            shares=np.array([(0.5, 0.5) if len(each) == 2 else (1, 0) for each in views], np.float32)[:, :count],
+            landmarks=landmarks,
+            shares=(counted / counted.sum(axis=1, keepdims=True)).astype(np.float32),
         )
 
     def __len__(self) -> int:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset, Part
 from gazekit.errors import GazekitError
-from gazekit.geometry.arrays import Floats, Image, Ints
+from gazekit.geometry.arrays import Floats, Image, Ints, Mask
 from gazekit.training.catalogue import COLUMNS, as_seen, sessions_of
 from gazekit.training.inputs import Inputs, InputSpec
 from gazekit.training.readout import Who
@@ -40,21 +40,24 @@ class Samples:
     sessions: dict[str, BuiltSession]
     _images: Shelf
     _landmarks: Shelf
+    _seen: Mask
+    """(N, 2): whether the left eye was, and the right."""
 
     @classmethod
     def load(cls, dataset: Dataset, chosen: pd.DataFrame, spec: InputSpec, extras: Extras = "none") -> "Samples":
         """`chosen` has rows of the catalogue."""
-        images, landmarks, tables, rotations = Shelf(), Shelf(), [], []
+        images, landmarks, tables, rotations, seen = Shelf(), Shelf(), [], [], []
         sessions = {session.id: session for session in sessions_of(dataset, chosen)}
         for session_id, numbers in as_seen(chosen).items():
             for part, table in _tables(dataset, sessions[session_id], numbers, spec, extras):
                 for row in table.select([*_IMAGES[spec.kind], _LANDMARKS]).to_pylist():
                     images.append(_shelved(row, spec, sessions[session_id]))
                     landmarks.append(spec.halves(np.array(row[_LANDMARKS] or [], np.float32)).tobytes())
+                    seen.append([spec.kind == "face" or bool(row[eye]) for eye in _IMAGES["eyes"]])
                 rotations.append(np.array([row or [np.nan] * 9 for row in table[_ROTATION].to_pylist()], np.float32))
                 tables.append(table.select(_LABELS).to_pandas().assign(session_id=session_id, extra=part == "extras"))
         rows = pd.concat(tables, ignore_index=True)
-        return cls(rows, np.concatenate(rotations).reshape(-1, 3, 3), spec, sessions, images, landmarks)
+        return cls(rows, np.concatenate(rotations).reshape(-1, 3, 3), spec, sessions, images, landmarks, np.array(seen))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -84,7 +87,7 @@ class Samples:
     def inputs(self, indices: Ints) -> Inputs:
         views = [_unshelved(content, self.spec) for content in self._images.take(indices)]
         halves = [np.frombuffer(content, np.float32).reshape(2, -1) for content in self._landmarks.take(indices)]
-        return Inputs.of(views, self._head_rad[indices], halves)
+        return Inputs.of(views, self._head_rad[indices], halves, self._seen[indices])
 
     def batches(self, among: Ints | None = None) -> Iterator[tuple[Who, Ints, Inputs]]:
         """All rows, or those given, a few at a time, each batch of one participant on one device."""
@@ -139,7 +142,10 @@ def _encoded(row: dict[str, Any], kind: str, session: BuiltSession) -> list[byte
 def _shelved(row: dict[str, Any], spec: InputSpec, session: BuiltSession) -> bytes:
     """Faces stay JPEG, since they are large. Eyes are decoded once."""
     encoded = _encoded(row, spec.kind, session)
-    return encoded[0] if spec.kind == "face" else spec.views(list(map(decode_image, encoded))).tobytes()
+    if spec.kind == "face":
+        return encoded[0]
+    eyes = list(map(decode_image, encoded))
+    return spec.views(eyes if row["left_eye"] else 2 * eyes).tobytes()  # a right eye is always the second view
 
 
 def _unshelved(content: bytes, spec: InputSpec) -> Image:

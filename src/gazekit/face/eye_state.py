@@ -1,0 +1,85 @@
+"""Whether a picture of an eye shows it open, shut or covered.
+
+The landmarkers put lids and an iris on anything, so a small network looks at the pixels. It has learned from drawn eyes
+alone, in `pretraining/eye_state.py`.
+"""
+
+import math
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from safetensors.numpy import load_file
+
+from gazekit.face.landmarks import Face
+from gazekit.geometry.arrays import Floats, Image, Ints
+
+OPEN, SHUT, COVERED = range(3)
+CROP_PX, CROP_MM = (40, 24), 37.5
+EYES_APART_MM, FACE_HEIGHT_MM = 61.5, 165
+CONVOLUTIONS = ((16, 5, 2), (24, 3, 2), (32, 3, 1), (32, 3, 2))
+"""Each one's channels, kernel and stride."""
+WEIGHTS_FILE = Path(__file__).with_name("eye_state.safetensors")
+
+
+def eye_crops(frame_bgr: Image, face: Face) -> Image:
+    """(2, height, width), grey and level: the person's right eye in a mirror, then their left."""
+    centres_px = face.rough_corners_px.mean(axis=1).tolist()
+    across = complex(*centres_px[1]) - complex(*centres_px[0])
+    # Turning the head brings the eyes together in the picture, and leaves the face's height.
+    px_per_mm = max(abs(across) / EYES_APART_MM, 0.85 * face.size_px / FACE_HEIGHT_MM)
+    scale = px_per_mm * CROP_MM / CROP_PX[0]
+    factor, roll_rad = min(math.ceil(scale / 1.5), 3), math.atan2(across.imag, across.real)
+    cos, sin = scale / factor * math.cos(roll_rad), scale / factor * math.sin(roll_rad)
+    size_px = (factor * CROP_PX[0], factor * CROP_PX[1])
+    u, v, crops = (size_px[0] - 1) / 2, (size_px[1] - 1) / 2, []
+    for sign, (x_px, y_px) in zip((-1, 1), centres_px, strict=True):
+        frame_from_crop = np.array(
+            [[sign * cos, -sin, x_px - sign * cos * u + sin * v], [sign * sin, cos, y_px - sign * sin * u - cos * v]]
+        )
+        crop = cv2.warpAffine(frame_bgr, frame_from_crop, size_px, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        crops.append(cv2.resize(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), CROP_PX, interpolation=cv2.INTER_AREA))
+    return np.array(crops)
+
+
+def channels(crop: Image) -> Floats:
+    """(height, width, 2): the crop's contrast against its mean, and against the contrast nearby, which undoes glare."""
+    logs = cv2.log(crop + np.float32(10))
+    detail = logs - cv2.blur(logs, (9, 9))
+    local = detail / cv2.sqrt(cv2.blur(detail * detail, (11, 11)) + np.float32(1e-4))
+    return np.asarray(cv2.merge([2 * (logs - np.float32(cv2.mean(logs)[0])), local]), np.float32)
+
+
+def eye_states(crops: Image) -> Floats:
+    """(N, 3): the probabilities of `OPEN`, `SHUT` and `COVERED`."""
+    weights, count = _weights(), len(crops)
+    maps = np.array([channels(crop) for crop in crops]).reshape(count, -1, 2)
+    for index, windows in enumerate(_windows()):
+        padded = np.concatenate([maps, np.zeros((count, 1, maps.shape[2]), np.float32)], axis=1)
+        matrix = weights[f"{index}.weight"]
+        flat = padded.take(windows, axis=1).reshape(-1, len(matrix)) @ matrix + weights[f"{index}.bias"]
+        maps = np.maximum(flat, 0, out=flat).reshape(count, -1, matrix.shape[1])
+    logits = maps.reshape(count, -1) @ weights["out.weight"] + weights["out.bias"]
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float64)
+
+
+@cache
+def _weights() -> dict[str, Floats]:
+    """A convolution's matrix has a row for each pixel and channel under its kernel."""
+    return {name: values.astype(np.float32) for name, values in load_file(WEIGHTS_FILE).items()}
+
+
+@cache
+def _windows() -> list[Ints]:
+    """For each convolution, the numbers of the pixels under each place of its kernel. Padding is one past the last."""
+    width, height = CROP_PX
+    found: list[Ints] = []
+    for _, kernel_px, stride in CONVOLUTIONS:
+        numbers = np.arange(height * width).reshape(height, width)
+        padded = np.pad(numbers, kernel_px // 2, constant_values=numbers.size)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (kernel_px, kernel_px))[::stride, ::stride]
+        height, width = windows.shape[:2]
+        found.append(windows.ravel())
+    return found
