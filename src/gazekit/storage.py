@@ -6,12 +6,12 @@ import os
 import shutil
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.version import __version__
@@ -19,6 +19,7 @@ from gazekit.version import __version__
 EXPLORER_FILES = {"Thumbs.db", "desktop.ini"}
 """Windows leaves these in folders that someone has looked into."""
 Model = TypeVar("Model", bound=BaseModel)
+Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 class Settings(BaseModel):
@@ -28,24 +29,28 @@ class Settings(BaseModel):
 
 
 class Stored(Settings):
-    """The JSON file with which a session, a dataset or a run describes itself."""
+    """The JSON file with which a session, a dataset or a run describes itself. It is written in the newest format."""
 
-    NEWEST_FORMAT: ClassVar[int] = 1
+    NEWEST_FORMAT: ClassVar[int] = 2
+    MIGRATIONS: ClassVar[dict[int, Migration]] = {}
+    """For a format, what turns its content into that of the next. New optional keys need none."""
 
-    format_version: int = 1
+    format_version: int = Field(default_factory=lambda: Stored.NEWEST_FORMAT)
     tool_version: str = __version__
 
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
             content = json.loads(path.read_bytes())
-            if content["format_version"] > cls.NEWEST_FORMAT:
+            if (version := content["format_version"]) > cls.NEWEST_FORMAT:
                 raise GazekitError(
-                    f"{path} is in format {content['format_version']}, and gazekit {__version__} reads up to format "
+                    f"{path} is in format {version}, and gazekit {__version__} reads up to format "
                     f"{cls.NEWEST_FORMAT}. Upgrade gazekit to open it."
                 )
-            return cls.model_validate(content)
-        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            for older, migrate in sorted(cls.MIGRATIONS.items()):
+                content = migrate(content) if older >= version else content
+            return cls.model_validate(content | {"format_version": cls.NEWEST_FORMAT})
+        except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise DamagedFileError(f"{path} is damaged ({explain(error)}). Run: gazekit check") from error
 
     def write(self, path: Path) -> None:
@@ -68,6 +73,10 @@ def validated(model: type[Model], content: Any, where: Path | str) -> Model:
         raise GazekitError(f"{where}: {explain(error)}") from error
 
 
+def hidden_beside(final: Path) -> Path:
+    return final.with_name(f".staged-{uuid.uuid4().hex[:12]}{final.suffix}")
+
+
 @contextmanager
 def staged(final: Path) -> Iterator[Path]:
     """A hidden path beside `final`. The file or folder made there takes its place if the block succeeds.
@@ -75,7 +84,7 @@ def staged(final: Path) -> Iterator[Path]:
     A file replaces an older one. A folder does not: the rename fails where one with content is there.
     """
     final.parent.mkdir(parents=True, exist_ok=True)
-    aside = final.with_name(f".staged-{uuid.uuid4().hex[:12]}{final.suffix}")
+    aside = hidden_beside(final)
     try:
         yield aside
         aside.replace(final)
@@ -93,6 +102,12 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink()
+
+
+def remove_while_in_use(folder: Path) -> None:
+    """It is renamed first, so that another process can add nothing to it meanwhile."""
+    with suppress(FileNotFoundError):
+        remove(folder.rename(hidden_beside(folder)))
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import screeninfo
 
-from gazekit.collector.hardware import require_same_hardware, turned
+from gazekit.collector.hardware import hardware_difference, turned
 from gazekit.collector.naming import probably_meant
 from gazekit.collector.screens import find_monitor, plausible_size_mm
-from gazekit.errors import GazekitError
 from gazekit.recording.device import Device
 
 LENS = {"width_px": 480, "height_px": 640, "fx": 500, "fy": 520, "cx": 230, "cy": 330}
@@ -41,12 +40,10 @@ def test_a_turned_camera_sees_the_world_turned_clockwise():
     assert seen_px(turned(PHONE, 1), [60, 70 - 90, -300], (640, 480)) == pytest.approx([639 - v, u])
 
 
-def test_other_hardware_under_a_known_name_is_refused():
-    require_same_hardware("phone", PHONE, (701, 1401), None)
-    with pytest.raises(GazekitError, match="700×1400 px, but this one has 1080×2400"):
-        require_same_hardware("phone", PHONE, (1080, 2400), "Front")
-    with pytest.raises(GazekitError, match="the camera 'Front', but this one is 'USB'"):
-        require_same_hardware("phone", PHONE, (700, 1400), "USB")
+def test_other_hardware_under_a_known_name_is_noticed():
+    assert hardware_difference(PHONE, (701, 1401), None) is None
+    assert "700×1400 px, but this one has 1080×2400" in hardware_difference(PHONE, (1080, 2400), "Front")
+    assert "the camera 'Front', but this one is 'USB'" in hardware_difference(PHONE, (700, 1400), "USB")
 
 
 @pytest.mark.parametrize(

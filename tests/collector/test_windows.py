@@ -16,8 +16,10 @@ from gazekit.api import collect as api
 from gazekit.collector.consent import consent_now
 from gazekit.collector.pygame_window import PygameWindow
 from gazekit.collector.screens import find_monitor, plausible_size_mm
-from gazekit.protocols.plan import Circles, Plan
+from gazekit.collector.simulated import simulate_session
+from gazekit.protocols.plan import BUILT_IN, Circles, Plan
 from gazekit.protocols.scene import AMBER, BLUE, GREEN, PALE_BLUE, RED, WHITE, Circle, Scene, Stage
+from gazekit.recording.device import Device
 from gazekit.recording.live_log import Disturbed, Shown
 from gazekit.video.camera import Camera
 from gazekit.video.encoder import Encoder
@@ -194,6 +196,26 @@ def test_a_camera_that_disappears_ends_the_session_in_good_order(
     (session,) = study.sessions()
     assert not session.ending.completed and not session.damage()
     assert len(build()) == sum(not event.rejected for event in session.events()) > 0
+
+
+def test_forgetting_stops_a_recording_and_leaves_nothing(collect, sitter, gazekit, desktop, study, wait_for):
+    process = collect("--protocol", "validation")
+    sitter.begin()
+    wait_for(lambda: list(study.recordings.rglob("*.mp4")))
+    gazekit("forget", "p01", "--yes", "--study", study.root)
+    assert "p01 has been forgotten" in finished(process, 1)
+    assert not any(study.recordings.iterdir())
+
+
+def test_a_participant_may_bring_other_hardware_under_a_name_that_others_use(collect, sitter, desktop, study, wait_for):
+    theirs = Device(kind="laptop", screen={"width_px": 1920, "height_px": 1080})
+    simulate_session(study, "other", "laptop", theirs, BUILT_IN["one-point"])
+    process = collect("--participant", "p01", "--device", "laptop", "--protocol", "validation")
+    sitter.begin()
+    wait_for(lambda: study.sessions_at("p01", "laptop"))
+    process.send_signal(signal.SIGINT)
+    finished(process)
+    assert (study.device("laptop", "other"), study.device("laptop", "p01").screen_px) == (theirs, desktop.size_px)
 
 
 def test_twenty_kills_each_cost_less_than_a_second(collect, protocol, desktop, study, build, wait_for):

@@ -105,10 +105,31 @@ def test_a_garbled_file_is_named_and_built_again(study, build, stills, pattern):
     assert build().table().equals(rows)
 
 
-def test_a_users_file_in_the_dataset_is_not_removed(build, stills):
-    (build(stills(1)).folder / "notes.txt").write_text("mine")
-    with pytest.raises(GazekitError, match=r"notes\.txt is not gazekit's"):
-        build(stills(2))
+def test_a_users_files_outlast_a_build_and_their_own_folder_is_refused(study, build, stills):
+    folder = build(stills(1)).folder
+    mine = [folder / "notes.txt", folder / "data/table.csv", folder / ".git/HEAD"]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    assert build(stills(2)).samples == 3
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+    shutil.rmtree(folder)
+    folder.mkdir()
+    (folder / "README.md").write_text("mine")
+    with pytest.raises(GazekitError, match="dataset is not gazekit's"):
+        build()
+    assert (folder / "README.md").read_text() == "mine"
+
+
+def test_an_open_dataset_stays_readable_during_and_after_a_swap(study, build, stills):
+    opened = build(stills(3))
+    rows, folders = opened.table(), Folders.of(study, "dataset")
+    folders.dataset.rename(folders.work / ".outgoing")
+    between = Dataset.open(study)
+    assert opened.table().equals(rows)
+    assert not build(normalization={"face_px": 64}).table().equals(rows)
+    assert opened.table().equals(rows) and between.table().equals(rows)
 
 
 def test_an_empty_study_says_what_to_do(gazekit, study):

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import gazekit
-from gazekit.collector.hardware import changed
 from gazekit.dataset.reader import Dataset
 from gazekit.geometry.angles import angle_between_deg
+from gazekit.recording.descriptions import changed
 
 GAZE = ["gaze_x", "gaze_y", "gaze_z"]
 

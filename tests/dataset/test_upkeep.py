@@ -3,6 +3,7 @@ import shutil
 from gazekit.dataset.build import build_dataset
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.upkeep import damaged, forget_participant
+from gazekit.recording.identity import Identity
 
 
 def test_forgetting_leaves_no_trace_and_valid_datasets(study, build, stills):
@@ -13,14 +14,14 @@ def test_forgetting_leaves_no_trace_and_valid_datasets(study, build, stills):
     unfinished.mkdir(parents=True)
     (unfinished / "0.npz").touch()
     shutil.rmtree(study.recordings / "leaves")
-    forget_participant(study, "leaves")
+    forget_participant(study, Identity("leaves"))
     for path in study.root.rglob("*"):
         assert "leaves" not in path.name and not (path.is_file() and b"leaves" in path.read_bytes())
     for name in ("dataset", "dataset-paper"):
         assert Dataset.open(study, name).table().equals(kept)
         assert not Dataset.open(study, name).is_stale(study)
     assert damaged(study) == []
-    forget_participant(study, "stays")
+    forget_participant(study, Identity("stays"))
     assert not list(study.root.glob("dataset*"))
 
 

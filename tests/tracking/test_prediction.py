@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import gazekit as gk
-from gazekit.collector.hardware import changed
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
 from gazekit.face.landmarks import open_landmarker
 from gazekit.protocols.plan import Circles, Plan
+from gazekit.recording.descriptions import changed
 from gazekit.recording.importers.formats import import_recordings
 from gazekit.tracking.heat_map import fixations
 from gazekit.video.decoder import Video
@@ -154,7 +154,7 @@ def test_each_participant_is_predicted_on_their_own_machine_of_that_name(own_stu
     usual = own_study.device("laptop")
     other = changed(usual, screen={"width_px": 1280, "height_px": 800})
     simulate_session(own_study, "p03", "laptop", other, Plan(name="explicit", step=(Circles(targets=6),)))
-    own_study.describe_device("laptop", other)
+    own_study.describe_device("laptop", other, "p03")
     gk.build_dataset(own_study, jobs=1)
     run = gk.train(own_study, devices=["laptop"], limit={"laptop": 6}, holdout="none", jobs=1)
     assert [gk.Predictor(run, participant=name).device for name in ("p01", "p03")] == [usual, other]

@@ -12,8 +12,8 @@ import pytest
 
 import gazekit as gk
 from gazekit.api.track import tracker_for_server
-from gazekit.collector.hardware import changed
 from gazekit.collector.simulated import SimulatedParticipant
+from gazekit.recording.descriptions import changed
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.smoothing import OneEuro

@@ -31,7 +31,9 @@ def rows(*sessions):
         ([("a", 60), ("b", 30), ("c", 1)], {"b": range(30)}),
         ([("a", 1), ("b", 30)], {"b": range(20, 30)}),
         ([("validation", 25), ("a", 60), ("b", 60)], {"validation": range(25)}),
-        ([("a", 30), ("validation", 9)], {"a": range(20, 30)}),
+        ([("a", 30), ("validation", 5)], {"validation": range(5)}),
+        ([("a", 16), ("b", 16), ("c", 16)], {"c": range(16)}),
+        ([("a", 9), ("b", 9), ("c", 5), ("d", 5)], {"c": range(5), "d": range(5)}),
         ([("implicit", 99)], {}),
     ],
 )

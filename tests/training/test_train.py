@@ -164,7 +164,7 @@ def test_evaluate_takes_only_what_a_run_has_not_seen(simulated, caplog):
 
 
 def test_a_later_session_takes_the_holdouts_place_only_with_enough_samples(own_study):
-    for seed, (circles, scored) in enumerate([(1, 20), (21, 22)]):
+    for seed, (circles, scored) in enumerate([(1, 20), (4, 5)]):
         plan = Plan(name="explicit", step=(Circles(targets=circles),))
         simulate_session(own_study, "p01", "laptop", own_study.device("laptop"), plan, 20 + seed)
         gk.build_dataset(own_study, jobs=1)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import gazekit as gk
+from gazekit.recording.identity import Identity
 from gazekit.training import upkeep
 
 
@@ -13,10 +14,10 @@ def test_forgetting_removes_every_fit_that_saw_them_and_keeps_the_others(own_stu
     gk.train(own_study, name="shared", model="linear", **options)
     gk.adapt(gk.load_run(own_study, "small"), "p02", "laptop", 3, "derived")
     (own_study.runs / "notes").mkdir()
-    doomed = {path.relative_to(own_study.runs).as_posix() for path in upkeep.fits_of(own_study, "p01")}
+    doomed = {path.relative_to(own_study.runs).as_posix() for path in upkeep.fits_of(own_study, Identity("p01"))}
     assert doomed == {"small", "shared", "derived", "personal/fit-0.safetensors"}
 
-    upkeep.forget_participant(own_study, "p01")
+    upkeep.forget_participant(own_study, Identity("p01"))
     assert {path.name for path in own_study.runs.iterdir()} == {"personal", "notes"}
     assert [path.read_bytes() for path in personal.folder.glob("*.safetensors")] == [kept]
     assert not any(b'"p01"' in path.read_bytes() or b">p01<" in path.read_bytes() for path in personal.folder.iterdir())

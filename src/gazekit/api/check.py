@@ -14,6 +14,8 @@ from gazekit.errors import GazekitError
 from gazekit.face.landmarks import open_landmarker
 from gazekit.progress import Progress, silent
 from gazekit.recording.device_file import read_device
+from gazekit.recording.plausibility import require_possible
+from gazekit.recording.session import DEVICE_FILE
 from gazekit.recording.study import Study, open_session
 from gazekit.training import upkeep as runs
 from gazekit.video.camera import Camera
@@ -50,9 +52,9 @@ def check_computer(study: Study, camera: str | None = None) -> Iterator[Finding]
 def damage(study: Study, progress: Progress = silent) -> list[str]:
     """A message for each damaged file. This reads the whole study."""
     faults = []
-    for path in sorted(study.devices.glob("[!.]*.toml")):
+    for path in sorted([*study.devices.glob("[!.]*.toml"), *study.recordings.glob(f"[!.]*/[!.]*/{DEVICE_FILE}")]):
         try:
-            read_device(path)
+            require_possible(read_device(path), path)
         except GazekitError as error:
             faults.append(str(error))
     folders = sorted(path for path in study.recordings.glob("[!.]*/[!.]*/[!.]*") if path.is_dir())

@@ -1,6 +1,7 @@
 """Records one session at this computer."""
 
 import logging
+import math
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,13 @@ from pathlib import Path
 from gazekit.choices import Kind, Toolkit
 from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.feed import Feed
-from gazekit.collector.hardware import changed, describe_monitor, kind_in_name, require_same_hardware
+from gazekit.collector.hardware import (
+    describe_monitor,
+    hardware_difference,
+    kind_in_name,
+    may_be_their_own,
+    other_hardware,
+)
 from gazekit.collector.recorder import Recorder, Seat, last_scene, session_info
 from gazekit.collector.screens import Monitor, find_monitor
 from gazekit.collector.sitting import ending, sit
@@ -17,12 +24,18 @@ from gazekit.errors import GazekitError
 from gazekit.protocols.plan import BACKGROUND, Plan, load_plan
 from gazekit.protocols.runner import START, Position
 from gazekit.protocols.scene import Stage
+from gazekit.recording.descriptions import changed
+from gazekit.recording.device import MM_PER_INCH, Device
 from gazekit.recording.live import LiveSession, Recorded
 from gazekit.recording.live_setup import Consent, Setup
 from gazekit.recording.live_writer import SessionWriter
 from gazekit.recording.names import checked_name
+from gazekit.recording.plausibility import require_possible
 from gazekit.recording.study import Study
 from gazekit.video.camera import Camera, now_ns
+
+SAME_SIZE_TOLERANCE = 0.04
+"""A ruler and a monitor's own word differ by less, and two sizes of laptop by more."""
 
 _log = logging.getLogger(__name__)
 
@@ -47,9 +60,8 @@ def collect(
     """None where the person left before anything was recorded."""
     options, participant = options or Options(), checked_name("participant", participant)
     plan, seed, position = _unfinished(study, participant, device_name) if options.resume else _fresh(options.protocol)
-    known = study.device(device_name) if study.device_file(device_name).exists() else None
-    described_px = (known.camera.width_px or 0, known.camera.height_px or 0) if known else (0, 0)
-    with Camera(options.camera, described_px if all(described_px) else None) as camera:
+    known = study.described(device_name, participant)
+    with Camera(options.camera, known.frame_px if known else None) as camera:
         monitor = find_monitor(options.monitor, known)
         seat = _take_seat(study, participant, device_name, monitor, camera, options)
         check = FaceCheck(seat.device) if options.face_check else None
@@ -89,7 +101,7 @@ def _fresh(protocol: Plan | str | Path) -> tuple[Plan | None, int, Position]:
 
 
 def _unfinished(study: Study, participant: str, device_name: str) -> tuple[Plan | None, int, Position]:
-    theirs = [s for s in study.sessions() if (s.participant, s.device_name) == (participant, device_name)]
+    theirs = study.sessions_at(participant, device_name)
     last = theirs[-1] if theirs else None
     if isinstance(last, LiveSession) and last.setup.plan:
         position = last_scene(last).position
@@ -101,22 +113,35 @@ def _unfinished(study: Study, participant: str, device_name: str) -> tuple[Plan 
 def _take_seat(
     study: Study, participant: str, device_name: str, monitor: Monitor, camera: Camera, options: Options
 ) -> Seat:
-    """Describes the device if it is new, and refuses other hardware under a known name."""
-    if study.device_file(device_name).exists():
-        device = study.device(device_name)
-        require_same_hardware(device_name, device, monitor.size_px, camera.name)
-        device.intrinsics(camera.size_px)
-        if options.kind not in (None, device.kind) or options.diagonal_in not in (None, device.screen.diagonal_in):
+    """Describes a device that is new, or new to this participant, and refuses other hardware under their names."""
+    known, may_be_new = study.described(device_name, participant), may_be_their_own(study, participant, device_name)
+    difference = known and hardware_difference(known, monitor.size_px, camera.name)
+    if difference and not may_be_new:
+        raise other_hardware(participant, device_name, difference, monitor.size_px)
+    restated = known and (options.kind not in (None, known.kind) or not _has_diagonal(known, options.diagonal_in))
+    resized = known and monitor.size_mm and not _has_diagonal(known, math.hypot(*monitor.size_mm) / MM_PER_INCH)
+    is_new = bool(may_be_new and (difference or restated or (resized and known and known.screen.width_mm)))
+    if known and not is_new:
+        device = known
+        if restated:
             _log.warning("'%s' keeps its description. To change it, run: gazekit calibrate", device_name)
     else:
         kind = options.kind or kind_in_name(device_name) or monitor.likely_kind
         seen = {"name": camera.name, "width_px": camera.size_px[0], "height_px": camera.size_px[1]}
         device = changed(describe_monitor(monitor, kind, options.diagonal_in), camera=dict(seen))
-        _log.info("'%s' is new: a %s with %s.", device_name, kind, monitor)
+        _log.info("%s's '%s' is new: a %s with %s.", participant, device_name, kind, monitor)
+    require_possible(device, f"'{device_name}' (see --diagonal, --kind and gazekit calibrate)").intrinsics(
+        camera.size_px
+    )
     if device.guessed:
         guessed = ", ".join(device.guessed)
         _log.info("Guessed from its kind: %s. To measure, run: gazekit calibrate --device %s", guessed, device_name)
-    return Seat(study, participant, checked_name("device", device_name), device)
+    return Seat(study, participant, checked_name("device", device_name), device, is_new)
+
+
+def _has_diagonal(device: Device, diagonal_in: float | None) -> bool:
+    described_in = math.hypot(*device.screen_size_mm) / MM_PER_INCH
+    return diagonal_in is None or math.isclose(diagonal_in, described_in, rel_tol=SAME_SIZE_TOLERANCE)
 
 
 def _open_window(ui: Toolkit, stage: Stage, monitor: Monitor) -> Window:

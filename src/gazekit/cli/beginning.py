@@ -74,7 +74,7 @@ def start(
     use_models(models)
     opened = Study(study)
     participant = questions.participant_name(opened, participant, new)
-    device = questions.device_name(opened, device or _this_device(opened, monitor), new or device is None)
+    device = questions.device_name(opened, device or _this_device(opened, participant, monitor), new or device is None)
     run = newest_run_for(opened, participant, device, seen_device=True)
     more = more or (run is None and api.circles_recorded(opened, participant, device) < api.ENOUGH_CIRCLES)
     while True:
@@ -109,13 +109,13 @@ def _fit(study: "Study", participant: str) -> "Run":
     return run
 
 
-def _this_device(study: "Study", number: int | None) -> str:
+def _this_device(study: "Study", participant: str, number: int | None) -> str:
     """The described device that has this monitor's resolution, or else a free name after its kind."""
     from gazekit.collector.screens import find_monitor
 
     monitor, names = find_monitor(number), study.device_names()
-    screens = {name: study.device(name).screen for name in names if study.device_file(name).is_file()}
-    same = [name for name, screen in screens.items() if (screen.width_px, screen.height_px) == monitor.size_px]
+    devices = {name: study.described(name, participant) for name in names}
+    same = [name for name, device in devices.items() if device and device.screen_px == monitor.size_px]
     if len(same) > 1:
         raise GazekitError(f"This screen could be any of {', '.join(same)}. Name it with --device.")
     free = (monitor.likely_kind + (str(n) if n > 1 else "") for n in range(1, len(names) + 2))

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-FaceCheckOption = Annotated[bool, typer.Option(help="Pause while no face is found or the picture is frozen.")]
+FaceCheckOption = Annotated[
+    bool, typer.Option(help="Pause while the participant's eyes can't be seen, or the picture is frozen.")
+]
 _PROTOCOLS = "explicit, one-point, validation, implicit, paper"
 
 

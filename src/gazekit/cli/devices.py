@@ -28,6 +28,9 @@ app = typer.Typer()
 @app.command()
 def calibrate(
     device: DeviceOption = None,
+    participant: Annotated[
+        str | None, typer.Option(help="Describe only their own device of that name. Default: the study's.")
+    ] = None,
     kind: KindOption = None,
     monitor: Annotated[int | None, typer.Option(help="Take the screen from this monitor, counted from 1.")] = None,
     screen_px: Annotated[str | None, typer.Option(metavar="WxH", help="For a screen that is not here.")] = None,
@@ -38,6 +41,7 @@ def calibrate(
     ] = None,
     tilt: Annotated[float | None, typer.Option(metavar="DEG", help="How far the camera points down.")] = None,
     mirrored: Annotated[bool | None, typer.Option(help="Whether the camera itself flips its frames.")] = None,
+    frame_px: Annotated[str | None, typer.Option(metavar="WxH", help="The size of the camera's frames.")] = None,
     fov: Annotated[float | None, typer.Option(metavar="DEG", help="The horizontal field of view.")] = None,
     intrinsics: Annotated[Path | None, typer.Option(metavar="FILE", help="An OpenCV calibration file.")] = None,
     chessboard: Annotated[str | None, typer.Option(metavar="9x6", help="Find the lens; inner corners.")] = None,
@@ -51,6 +55,7 @@ def calibrate(
 
     opened = Study(study)
     name = questions.device_name(opened, device, new)
+    owner = api.owner(opened, name, participant and questions.participant_name(opened, participant, new))
     measured = api.Measurements(
         kind=kind,
         monitor=monitor,
@@ -60,16 +65,17 @@ def calibrate(
         camera_mm=_pair("--camera-mm", camera_mm),
         tilt_deg=tilt,
         mirrored=mirrored,
+        frame_px=_counts("--frame-px", frame_px, 32, 20_000),
         fov_deg=fov,
         calibration_file=intrinsics,
         chessboard=_counts("--chessboard", chessboard, 3, 50),
         camera=camera,
     )
     if measured == api.Measurements(measured.kind, monitor) and interactive():
-        measured = _ask_measurements(api.starting_point(opened, name, measured), measured)
+        measured = _ask_measurements(api.starting_point(opened, name, measured, owner), measured)
     with progress_bars() as progress:
-        _print_device(opened.device_file(name), api.calibrate(opened, name, measured, progress))
-    next_step("collect", study, "--device", name)
+        _print_device(opened.device_file(name, owner), api.calibrate(opened, name, measured, owner, progress))
+    next_step("collect", study, *(["--participant", owner] if owner else []), "--device", name)
 
 
 def _pair(option: str, text: str | None) -> tuple[float, float] | None:

@@ -21,13 +21,17 @@ from gazekit.cli.options import (
     StudyOption,
     use_models,
 )
-from gazekit.errors import GazekitError
 
 if TYPE_CHECKING:
     from gazekit.tracking.gaze import Gaze
 
 app = typer.Typer()
 _SUFFIXES = {"--out": (".csv", ".jsonl"), "--overlay": (".mp4",), "--heat-map": (".png",)}
+MirroredOption = Annotated[
+    bool | None,
+    typer.Option(help="Whether these frames are mirror images. Default: as the participant's sessions were."),
+]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file that gazekit can't make again.")]
 
 
 @app.command()
@@ -44,6 +48,8 @@ def predict(
     overlay: Annotated[Path | None, typer.Option(help="An .mp4 of the video with the gaze drawn on.")] = None,
     heat_map: Annotated[Path | None, typer.Option(help="A .png of the screen with the scan path.")] = None,
     fixed_effects: FixedEffectsOption = False,
+    mirrored: MirroredOption = None,
+    overwrite: OverwriteOption = False,
     models: ModelsOption = None,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
@@ -52,10 +58,11 @@ def predict(
     from gazekit.recording.study import Study
     from gazekit.storage import staged
     from gazekit.tracking import prediction
+    from gazekit.tracking.outputs import require_replaceable
 
     use_models(models)
     outputs = {"--out": out, "--overlay": overlay, "--heat-map": heat_map}
-    _check_outputs(outputs, source, study)
+    _check_suffixes(outputs)
     opened = load_run(Study(study), run)
     with progress_bars() as progress, ExitStack() as stack:
         gazes = prediction.predict(
@@ -64,13 +71,18 @@ def predict(
             participant=participant,
             device=device,
             fixed_effects=fixed_effects,
+            mirrored=mirrored,
+            overwrite=overwrite,
             overlay=overlay,
             heat_map=heat_map,
             progress=progress if out else lambda *_: None,
         )
+        first = list(islice(gazes, 1))  # a fault in the input is named first
+        if out:
+            require_replaceable(out, source, overwrite)
         aside = stack.enter_context(staged(out)) if out else None
         write, statuses = stack.enter_context(_writer(aside)), Counter[str]()
-        for gaze in gazes:
+        for gaze in chain(first, gazes):
             write(gaze)
             statuses[gaze.status] += 1
         if set(statuses) == {"no_face"}:
@@ -97,7 +109,8 @@ def track(
     seconds: Annotated[
         float | None, typer.Option(min=0, help="Stop after this long. Default: at Esc or Ctrl+C.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let a camera's gaze replace the file --out.")] = False,
+    mirrored: MirroredOption = None,
+    overwrite: OverwriteOption = False,
     monitor: MonitorOption = None,
     models: ModelsOption = None,
     study: StudyOption = DEFAULT_STUDY,
@@ -106,18 +119,21 @@ def track(
     from gazekit.api.models import load_run
     from gazekit.api.track import live_gaze
     from gazekit.recording.study import Study
+    from gazekit.tracking.outputs import require_replaceable
     from gazekit.tracking.tracker import Tracker
 
     use_models(models)
     window = not (out or lsl) if window is None else window
     file, statuses = None if out == Path("-") else out, Counter[str]()
-    _check_outputs({"--out": file}, Path(camera), study)
+    _check_suffixes({"--out": file})
+    if file:
+        require_replaceable(file, Path(camera), overwrite)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         opened = load_run(Study(study), run)
-        tracker = Tracker(opened, participant=participant, device=device, camera=camera, loop=recenter or learn)
+        tracker = Tracker(
+            opened, participant=participant, device=device, camera=camera, loop=recenter or learn, mirrored=mirrored
+        )
         stack.enter_context(tracker)
-        if file and file.exists() and tracker.is_live and not overwrite:
-            raise GazekitError(f"{file} exists, and live gaze can't be made again. Name another, or pass --overwrite.")
         sinks: list[Callable[[Gaze], None]] = []
         if lsl:
             from gazekit.tracking.lsl import GazeOutlet
@@ -139,14 +155,10 @@ def track(
     err.print("Next: if the gaze was off, add --recenter. Another sitting with gazekit collect helps most.")
 
 
-def _check_outputs(outputs: dict[str, Path | None], source: Path, study: Path) -> None:
+def _check_suffixes(outputs: dict[str, Path | None]) -> None:
     for option, path in outputs.items():
         if path and path.suffix.lower() not in _SUFFIXES[option]:
             raise typer.BadParameter(f"its name must end in {' or '.join(_SUFFIXES[option])}", param_hint=option)
-        if path and (
-            path.resolve() == source.resolve() or path.resolve().is_relative_to(study.resolve() / "recordings")
-        ):
-            raise GazekitError(f"{option} {path} would change a recording. Name a file elsewhere.")
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """Commands that fit and score models."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from gazekit.training.run import Run
 
 app = typer.Typer()
-USELESS_SHARE = 0.8
 
 
 @app.command()
@@ -153,22 +153,29 @@ def adapt(
     adapted = adapting.adapt(Run.open(Study(study), run), participant, device, samples, name, overwrite)
     who = adapted.who
     out.print(f"Adapted to {who.participant} on {who.device} from {counted(adapted.samples, 'sample')}.")
+    if len(adapted.scores):
+        print_errors("Error on their other samples", adapted.scores)
+    else:
+        out.print("No sample is left to measure its error on. For that, record a validation and run: gazekit evaluate")
     _print_made(adapted.run, study, who.participant, who.device)
 
 
 def print_errors(title: str, scores: "pd.DataFrame") -> None:
-    from gazekit.training.scores import ERRORS, means
+    from gazekit.training.scores import ERRORS, FLATTERS, is_useless, means, test_sessions
 
-    def cells(name: str, row: "pd.Series") -> list[str]:
+    def cells(name: str, row: Mapping[str, Any]) -> list[str]:
         errors = (f"{row[column]:.{0 if column == 'error_px' else 2}f}".replace("nan", "–") for column in ERRORS)
-        return [name, f"{row['samples']:,.0f}", *errors]
+        return [name, row["test_session"], f"{row['samples']:,.0f}", *errors]
 
     devices = means(scores, ["device"])
     rows = [cells(name, row) for name, row in devices.iterrows()]
     if len(rows) > 1:
-        rows.append(cells("mean", devices.agg(dict.fromkeys(ERRORS, "mean") | {"samples": "sum"})))
-    print_table(title, ["Device", "Samples", "Error °", "cm", "px", "Always the centre °"], rows)
-    if useless := list(devices.index[devices["error_deg"] > USELESS_SHARE * devices["centre_error_deg"]]):
+        totals = dict.fromkeys(ERRORS, "mean") | {"samples": "sum"}
+        rows.append(cells("mean", {**devices.agg(totals), "test_session": test_sessions(scores["test_session"])}))
+    print_table(title, ["Device", "Session", "Samples", "Error °", "cm", "px", "Always the centre °"], rows, 2)
+    if (scores["test_session"] == "same").any():
+        out.print(FLATTERS, soft_wrap=False)
+    if useless := list(devices.index[is_useless(devices)]):
         err.print(
             f"On {joined(useless, 'and')} this is hardly better than always answering the centre. The dataset's "
             "report.html shows whether the eyes were sharp and followed the targets. More circles may help.",
@@ -184,7 +191,7 @@ def _print_made(run: "Run", study: Path, participant: str, device: str) -> None:
 
 def _suggest_use(run: "Run", study: Path, participant: str, device: str) -> None:
     whose = ["--participant", participant] if len(run.people) > 1 else []
-    if not run.info.devices.get(device) and not run.study.device_file(device).exists():
+    if not run.info.devices.get(device) and not run.study.described(device, participant):
         next_step("predict", study, run.name, "patches.npz", *whose, "--out", "gaze.csv")
     else:
         next_step("track", study, run.name, *whose, "--device", device)

@@ -73,13 +73,22 @@ def forget(
 
     opened = Study(study)
     traces = api.find_traces(opened, participant)
-    out.print(f"This removes {traces.samples:,} samples of {traces.participant} from the dataset, and:")
-    for path in [*traces.sessions, *traces.fits]:
-        out.print(f"  {path}")
+    name = traces.who.name
+    out.print(f"To forget {name}, this removes:")
+    for line in [
+        *(f"{counted(n, 'sample')} from {path}" for path, n in traces.samples.items()),
+        *traces.sessions,
+        *traces.fits,
+    ]:
+        out.print(f"  {line}")
     if not yes and not (interactive() and typer.confirm("It can't be undone. Remove them?")):
         raise GazekitError("Nothing was removed. To confirm, pass --yes.")
-    api.forget(opened, traces.participant)
-    out.print(f"Forgot {traces.participant}. Copies outside {study} are untouched, but can't be imported again.")
+    api.forget(opened, name)
+    out.print(f"Forgot {name}. Copies that you have made are untouched, but can't be imported again.")
+    for other in traces.renamed_to:
+        out.print(
+            f"Sessions that were {name}'s are now {other}'s, and are kept. To remove them: gazekit forget {other}"
+        )
     next_step("status" if opened.participant_names() else "collect", study)
 
 

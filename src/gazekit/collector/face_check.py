@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from gazekit.choices import Kind
 from gazekit.face.head_pose import fit_head_pose
 from gazekit.face.judge import Judge, Verdict
 from gazekit.face.landmarks import Face, open_landmarker
 from gazekit.face.people import CLEARLY_LARGER
 from gazekit.protocols.cards import Advice
 from gazekit.protocols.runner import READY
-from gazekit.recording.device import Device
+from gazekit.recording.device import PRESETS, Device
 from gazekit.video.camera import Frame
 
 LOOK_PERIOD_NS = 250_000_000
@@ -19,13 +18,6 @@ SEARCH_PERIOD_NS = 1_000_000_000
 NEW_PARTICIPANT_NS = 10_000_000_000
 """Whoever set up the camera may be the first in view. When they have been gone this long, the check starts afresh."""
 DARK_LEVEL, BRIGHT_LEVEL = 45, 235
-DISTANCE_RANGE_MM: dict[Kind, tuple[float, float]] = {
-    "phone": (180, 600),
-    "tablet": (250, 750),
-    "laptop": (330, 900),
-    "desktop": (400, 1100),
-    "tv": (700, 3500),
-}
 
 WAITING = Advice("Waiting for the camera", blocks=True)
 FROZEN = Advice("The picture has stopped. Check the camera.", blocks=True)
@@ -98,7 +90,10 @@ class FaceCheck:
         patch = frame.bgr[top : top + side, left : left + side]
         level = float(patch.mean()) if patch.size else DARK_LEVEL
         origin_camera_mm = fit_head_pose(face, self._device.intrinsics(frame.size_px)).origin_camera_mm
-        distance_mm, (nearest_mm, furthest_mm) = np.linalg.norm(origin_camera_mm), DISTANCE_RANGE_MM[self._device.kind]
+        distance_mm, (nearest_mm, furthest_mm) = (
+            np.linalg.norm(origin_camera_mm),
+            PRESETS[self._device.kind].distance_range_mm,
+        )
         margin_px = np.minimum(face.centre_px, frame.size_px - face.centre_px).min()
         faults = {
             "Your face is dark. Light it from the front.": level < DARK_LEVEL,

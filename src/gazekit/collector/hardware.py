@@ -9,7 +9,9 @@ import numpy as np
 from gazekit.choices import Kind
 from gazekit.collector.screens import Monitor
 from gazekit.errors import GazekitError
+from gazekit.recording.descriptions import changed
 from gazekit.recording.device import Device
+from gazekit.recording.study import Study
 from gazekit.storage import validated
 
 _PIXEL_TOLERANCE = 0.01
@@ -31,29 +33,30 @@ def describe_monitor(monitor: Monitor, kind: Kind, diagonal_in: float | None = N
     return validated(Device, {"kind": kind, "screen": screen}, "The screen")
 
 
-def changed(device: Device, screen: dict[str, object] | None = None, camera: dict[str, object] | None = None) -> Device:
-    content = device.model_dump()
-    content["screen"] |= screen or {}
-    content["camera"] |= camera or {}
-    return validated(Device, content, "The device")
-
-
 def has_screen(device: Device, size_px: tuple[int, int]) -> bool:
-    described_px = device.screen.width_px, device.screen.height_px
-    return all(math.isclose(a, b, rel_tol=_PIXEL_TOLERANCE) for a, b in zip(described_px, size_px, strict=True))
+    return all(math.isclose(a, b, rel_tol=_PIXEL_TOLERANCE) for a, b in zip(device.screen_px, size_px, strict=True))
 
 
-def require_same_hardware(name: str, device: Device, size_px: tuple[int, int], camera_name: str | None) -> None:
-    screen, camera = device.screen, device.camera
+def hardware_difference(device: Device, size_px: tuple[int, int], camera_name: str | None = None) -> str | None:
+    """How the description differs from the screen and camera at hand."""
     if not has_screen(device, size_px):
-        difference = f"a screen of {screen.width_px}×{screen.height_px} px, but this one has {size_px[0]}×{size_px[1]}"
-    elif camera.name and camera_name and camera.name != camera_name:
-        difference = f"the camera '{camera.name}', but this one is '{camera_name}'"
-    else:
-        return
-    raise GazekitError(
+        return "a screen of {}×{} px, but this one has {}×{}".format(*device.screen_px, *size_px)
+    if device.camera.name and camera_name and device.camera.name != camera_name:
+        return f"the camera '{device.camera.name}', but this one is '{camera_name}'"
+    return None
+
+
+def may_be_their_own(study: Study, participant: str, name: str) -> bool:
+    """Whether the name has so far stood only for other participants' hardware."""
+    users = study.users_of(name)
+    return bool(users) and participant not in users
+
+
+def other_hardware(participant: str, name: str, difference: str, size_px: tuple[int, int]) -> GazekitError:
+    return GazekitError(
         f"'{name}' is described with {difference}. Give other hardware another name, or, if the device itself has "
-        f"changed, run: gazekit calibrate --device {name} --screen-px {size_px[0]}x{size_px[1]}"
+        f"changed, run: gazekit calibrate --participant {participant} --device {name} "
+        f"--screen-px {size_px[0]}x{size_px[1]}"
     )
 
 
@@ -81,6 +84,7 @@ def _turned_once(device: Device) -> Device:
     place = {
         "screen_rvec": tuple(cv2.Rodrigues(rotation)[0].ravel().tolist()),
         "screen_tvec_mm": tuple((new_from_old_camera @ corner_camera_mm).tolist()),
+        "place_guessed": "camera place" in device.guessed or None,
     }
     sizes: dict[str, object] = {"width_px": screen.height_px, "height_px": screen.width_px}
     sizes |= {"width_mm": screen.height_mm, "height_mm": screen.width_mm}

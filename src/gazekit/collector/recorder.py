@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Self
 
 from gazekit.protocols.cards import Advice
@@ -15,6 +16,7 @@ from gazekit.recording.live_setup import Setup
 from gazekit.recording.live_writer import SessionWriter
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
+from gazekit.recording.tombstones import ForgottenError, any_forgotten
 from gazekit.video.camera import Frame
 
 
@@ -26,11 +28,24 @@ class Seat:
     participant: str
     device_name: str
     device: Device
+    is_new_hardware: bool = False
+    """The device is not the one that the study knows under this name."""
+
+    def __post_init__(self) -> None:
+        _ = self._earlier_ids
+
+    @cached_property
+    def _earlier_ids(self) -> list[str]:
+        return self.study.session_ids(self.participant)
 
     def new_session(self, setup: Setup, info: SessionInfo) -> SessionWriter:
         """A new device joins the study only now, so a start that fails leaves none behind."""
-        if not self.study.device_file(self.device_name).exists():
+        if any_forgotten(self.study, *self._earlier_ids):
+            raise ForgottenError(f"{self.participant} has been forgotten meanwhile, so nothing is recorded.")
+        if self.study.described(self.device_name, self.participant) is None:
             self.study.describe_device(self.device_name, self.device)
+        elif self.is_new_hardware:
+            self.study.describe_device(self.device_name, self.device, self.participant)
         return SessionWriter.create(self.study, self.participant, self.device_name, self.device, setup, info)
 
 

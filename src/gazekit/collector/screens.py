@@ -12,6 +12,8 @@ from gazekit.recording.device import MM_PER_INCH, Device
 _PLAUSIBLE_DIAGONAL_IN = (9, 100)
 _PLACEHOLDER_DPIS = (72, 96)
 """What macOS and X11 assume of a screen that doesn't tell its size."""
+_PLACEHOLDER_SIZES_MM = ((1600, 900), (1600, 1000))
+"""Many TVs and projectors give their shape, 16:9 or 16:10, in place of a size."""
 
 
 @dataclass(frozen=True)
@@ -68,5 +70,6 @@ def plausible_size_mm(
     square_pixels = math.isclose(width_px / width_mm, height_px / height_mm, rel_tol=0.04)
     made_up = any(abs(width_mm - width_px * MM_PER_INCH / dpi) < 1 for dpi in _PLACEHOLDER_DPIS)
     smallest, largest = _PLAUSIBLE_DIAGONAL_IN
+    made_up |= (width_mm, height_mm) in _PLACEHOLDER_SIZES_MM
     sized = smallest <= math.hypot(width_mm, height_mm) / MM_PER_INCH <= largest
     return (width_mm, height_mm) if square_pixels and sized and not made_up else None

@@ -11,6 +11,7 @@ from gazekit.collector.window import Window
 from gazekit.errors import GazekitError
 from gazekit.protocols.cards import Advice
 from gazekit.recording.live_writer import SessionWriter
+from gazekit.recording.tombstones import ForgottenError
 from gazekit.video.camera import now_ns
 
 POLL_S = 0.003
@@ -52,7 +53,7 @@ def ending(recording: Recording) -> Iterator[None]:
         with suppress(KeyboardInterrupt):
             yield
     except GazekitError as error:
-        if not recording.writer:
+        if not recording.writer or isinstance(error, ForgottenError):
             raise
         with suppress(GazekitError, OSError):  # the disk may be what failed
             recording.writer.end(completed=False)

@@ -52,9 +52,11 @@ def build_dataset(
     folders = Folders.of(study, name)
     with Workers(jobs, cluster) as workers, building(study), one_thread():
         folders.recover()
-        folders.refuse_strangers()
+        folders.require_own()
         previous = _previous(study, name)
-        keys = session_keys(study.sessions(), settings, previous.keys if previous else ())
+        keys = session_keys(sessions := study.sessions(), settings, previous.keys if previous else ())
+        for copy in (session for session in sessions if session not in keys):
+            logger.warning("%s is left out: it is a copy of another session. Remove its folder.", copy)
         finished = _finished_before(folders, previous, keys)
         pending = {session: key for session, key in keys.items() if session not in finished}
         earlier = [part.session for part in finished.values()]
@@ -68,6 +70,8 @@ def build_dataset(
         if _needs_publishing(dataset, previous, has_new_shards=bool(new)):
             progress("Writing the report", 0, 0)
             publish(folders, settings, parts)
+            if previous and {s.id for s in previous.sessions} - {s.id for s in dataset.sessions}:
+                folders.recover()  # the previous version has the faces of a session that was removed
         # A new session changes the lags of those that it is aligned with, which then need no new face search.
         folders.tidy({folders.of_frames(session, key) for session, key in keys.items() if key.is_shared})
     if not dataset.samples:

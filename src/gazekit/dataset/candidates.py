@@ -1,5 +1,6 @@
 """Which frames may stand for each event, from the times alone. Only these frames are ever decoded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ def is_input(event: Event) -> bool:
 
 
 def find_candidates(
-    events: list[Event], times_ns: Ints | None, screen: Screen, settings: BuildSettings
+    events: Sequence[Event], times_ns: Ints | None, screen: Screen, settings: BuildSettings
 ) -> list[Candidates]:
     """One for each event."""
     times_ns = _NONE if times_ns is None else times_ns
@@ -99,7 +100,7 @@ def _thinned(times_ns: Ints) -> Ints:
     return np.array(kept, np.int64)
 
 
-def _one_tracker_sample_a_frame(events: list[Event], found: list[Candidates], times_ns: Ints) -> list[Candidates]:
+def _one_tracker_sample_a_frame(events: Sequence[Event], found: list[Candidates], times_ns: Ints) -> list[Candidates]:
     """A tracker is often faster than the camera. Each frame takes the sample that is nearest in time."""
     gaps_ns = {
         index: abs(times_ns[candidates.frames[0]] - event.time_ns)

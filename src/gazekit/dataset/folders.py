@@ -1,24 +1,25 @@
 """Where a dataset and its unfinished work lie, and how a new version takes the place of the old."""
 
 import logging
-import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from gazekit.dataset.keys import Keys
-from gazekit.dataset.manifest import CARD_FILE, MANIFEST_FILE, REPORT_FILE
-from gazekit.errors import GazekitError
+from gazekit.dataset.manifest import MANIFEST_FILE, Manifest
+from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.own_files import OwnFiles
 from gazekit.recording.names import checked_name
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study
-from gazekit.storage import EXPLORER_FILES
 
-_REPLACEABLE = {"data", "extras", "rejected", MANIFEST_FILE, CARD_FILE, REPORT_FILE, *EXPLORER_FILES}
+DATASET_FILES = OwnFiles(r"dataset\.json|README\.md|report\.html|(data|extras|rejected)/.*-[0-9a-f]{10}-\d{4}\.parquet")
+_SHARDS = "*/*-??????????-????.parquet"
+_USUAL_NAMES = ("dataset", "dataset-paper")
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +27,14 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Folders:
     dataset: Path
-    work: Path
 
     @classmethod
     def of(cls, study: Study, name: str) -> "Folders":
-        name = checked_name("dataset", name)
-        return cls(study.root.absolute() / name, work_root(study) / name)
+        return cls(study.root.absolute() / checked_name("dataset", name))
+
+    @property
+    def work(self) -> Path:
+        return work_root(Study(self.dataset.parent)) / self.dataset.name
 
     @property
     def current(self) -> Path:
@@ -39,8 +42,20 @@ class Folders:
         return self._outgoing if self._outgoing.is_dir() and not self.dataset.exists() else self.dataset
 
     @property
+    def versions(self) -> list[Path]:
+        """Where a reader looks for a file, in an order that finds it at any moment of a swap.
+
+        The previous version is kept until the next build, for the commands that had opened it.
+        """
+        return [self.dataset, self._outgoing, self.dataset, self._previous]
+
+    @property
     def _outgoing(self) -> Path:
         return self.work / ".outgoing"
+
+    @property
+    def _previous(self) -> Path:
+        return self.work / ".previous"
 
     def of_frames(self, session: Session, keys: Keys) -> Path:
         """For what was measured in a session's frames."""
@@ -51,18 +66,28 @@ class Folders:
         return self.work / session.participant / f"rows-{keys.rows}"
 
     def recover(self) -> None:
-        """Undoes what a build that was killed while publishing had begun. The caller holds the lock."""
+        """Undoes what a killed build had begun to publish, and removes older versions. The caller holds the lock."""
         if self.current != self.dataset:
             self._outgoing.rename(self.dataset)
         for leftover in self.work.glob(".*"):
             shutil.rmtree(leftover, ignore_errors=True)
 
-    def refuse_strangers(self) -> None:
-        """A build replaces the dataset's whole folder, and must not take a user's own files with it."""
+    def require_own(self) -> None:
+        """Refuses a folder of the user's that only has the dataset's name."""
         if self.dataset.is_symlink():
             raise GazekitError(f"{self.dataset} is a link, which a build would replace. Move the whole study instead.")
-        if strangers := [path for path in self.dataset.glob("[!.]*") if path.name not in _REPLACEABLE]:
-            raise GazekitError(f"{strangers[0]} is not gazekit's, and a build would remove it. Move it elsewhere.")
+        if any(self.dataset.glob("[!.]*")) and not self.is_own:
+            raise GazekitError(f"{self.dataset} is not gazekit's, and a build would write into it. Move it elsewhere.")
+
+    @property
+    def is_own(self) -> bool:
+        """A folder under another name that also has a user's files is theirs, whatever they have copied into it."""
+        has_shards, has_manifest = any(self.dataset.glob(_SHARDS)), False
+        with suppress(DamagedFileError, NotADirectoryError):
+            has_manifest = bool(Manifest.read(self.dataset / MANIFEST_FILE))
+        if self.dataset.name in _USUAL_NAMES or self.work.is_dir():
+            return has_shards or has_manifest
+        return has_shards and has_manifest and not DATASET_FILES.foreign(self.dataset)
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
@@ -71,11 +96,12 @@ class Folders:
         (incoming / "data").mkdir(parents=True)
         try:
             yield incoming
-            if self.dataset.exists():
-                self.dataset.rename(self._outgoing)
-            incoming.rename(self.dataset)
-        finally:
+            DATASET_FILES.swap(incoming, self.dataset, self._outgoing)
+        except BaseException:
             self.recover()
+            raise
+        if self._outgoing.exists():
+            self._outgoing.rename(self._previous)
 
     def tidy(self, kept: Collection[Path]) -> None:
         """Removes all work but the folders in `kept`."""
@@ -93,8 +119,10 @@ def work_root(study: Study) -> Path:
 
 def all_folders(study: Study) -> list[Folders]:
     """Of every dataset that was built or begun."""
-    begun = [*work_root(study).glob("[!.]*"), *(path.parent for path in study.root.glob(f"[!.]*/{MANIFEST_FILE}"))]
-    return [Folders.of(study, name) for name in sorted({path.name for path in begun})]
+    begun = {path.name for path in work_root(study).glob("[!.]*")}
+    built = {*_USUAL_NAMES, *(path.parent.name for path in study.root.glob(f"[!.]*/{MANIFEST_FILE}"))}
+    found = (Folders(study.root.absolute() / name) for name in sorted(begun | built))
+    return [folders for folders in found if folders.dataset.name in begun or folders.is_own]
 
 
 @contextmanager
@@ -110,12 +138,3 @@ def building(study: Study) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def link(source: Path, destination: Path) -> None:
-    """A second name for a file, or a copy where the file system has no hard links."""
-    destination.parent.mkdir(exist_ok=True)
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copy2(source, destination)

@@ -29,8 +29,18 @@ class Keys(Settings):
 def session_keys(
     sessions: Sequence[Session], settings: BuildSettings, known: Iterable[Keys] = ()
 ) -> dict[Session, Keys]:
-    """Keys that are `known` from an earlier build spare reading the events of sessions that have not changed."""
-    own = {session: _digest(BUILD_REVISION, settings.model_dump_json(), *_state(session)) for session in sessions}
+    """Keys that are `known` from an earlier build spare reading the events of sessions that have not changed.
+
+    A copy of a session's folder, such as "monday - Copy", has the original's id, and gets no keys.
+    """
+    originals: dict[str, Session] = {}
+    for session in sorted(sessions, key=lambda session: len(str(session))):
+        originals.setdefault(session.info.id, session)
+    own = {
+        session: _digest(BUILD_REVISION, settings.model_dump_json(), *_state(session))
+        for session in sessions
+        if originals[session.info.id] is session
+    }
     was_shared = {keys.frames: keys.is_shared for keys in known}
     together: dict[str, dict[Session, str]] = {}
     for session, key in own.items():

@@ -1,7 +1,8 @@
 """Finds sessions whose labels can't be right, by whether the irises move with the targets.
 
 No gaze model is needed for that: with the head's pose held fixed, an iris moves right in the image when its target
-does. Each test is a partial correlation between the two, which must be far beyond chance to count.
+does. Each test is a partial correlation between the two, which must be far beyond chance to count. That takes
+ten samples or more, so mirroring is also put to the pretrained network, for which three are often enough.
 """
 
 from dataclasses import dataclass, replace
@@ -10,9 +11,13 @@ from functools import cache
 import numpy as np
 
 from gazekit.dataset.candidates import WINDOW_NS
+from gazekit.dataset.geometry_checks import contradiction
 from gazekit.dataset.plan import Measured, Plan
 from gazekit.dataset.reasons import Reason
+from gazekit.dataset.rough_gaze import RoughYaw
 from gazekit.geometry.arrays import Floats, Ints
+from gazekit.recording.plausibility import impossibility
+from gazekit.recording.session import DEVICE_FILE
 from gazekit.wording import counted
 
 CERTAIN_Z = 5.5
@@ -23,6 +28,7 @@ OPPOSED_CORRELATION = np.array([-0.25, -0.5])
 """The lids hide much of an iris's movement up and down, so that takes more proof."""
 AGREEING_Z = 1.5
 MIN_EVENTS = 10
+MIN_EVENTS_FOR_NETWORK, CERTAIN_LOG_ODDS = 2, 3.0
 SHIFTS = (-2, -1, 1, 2)
 SHIFT_MARGIN = 0.45
 """How much higher Fisher's z must be after a shift. Targets in a regular order also fit their neighbours a little."""
@@ -43,6 +49,11 @@ class Verdict:
     notice: str | None = None
     unmirrored: bool = False
     """There is some evidence that they are not. A short session has none either way."""
+    follows_others: bool = False
+
+    @property
+    def is_mirror_tested(self) -> bool:
+        return (self.mirrored or self.unmirrored) and not self.follows_others
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +75,12 @@ class _Fit:
 def check_labels(plan: Plan) -> Verdict:
     measured = Measured(plan)
     views = _views(measured)
+    if fault := impossibility(plan.device):
+        return _impossible(plan, fault)
     if not views:
         return Verdict()
     events, rows = max(views, key=lambda view: np.abs(_fit(measured, *view).z).sum())
-    fit = _fit(measured, events, rows)
+    fit, rough = _fit(measured, events, rows), RoughYaw.of(measured, events, rows)
     # A protocol writes each label itself, at the moment of the click, so only its camera can be wrong.
     from_outside, is_stills = plan.session.info.content != "live", measured.times_ns is None
     if from_outside and (is_stills or len(views) > 1) and (shifted := _find_shift(measured, views)):
@@ -76,12 +89,24 @@ def check_labels(plan: Plan) -> Verdict:
     if from_outside and upside_down:
         notice = "the eyes go up when the labels go down, so it is left out. y_px must count from the screen's top."
         return Verdict(reason=Reason.LABELS_UPSIDE_DOWN, notice=notice)
-    if mirrored:
+    if fault := contradiction(measured, events, rows, rough):
+        return _impossible(plan, fault)
+    as_described, as_mirrored = rough.log_odds() if rough and len(events) >= MIN_EVENTS_FOR_NETWORK else (0.0, 0.0)
+    if mirrored or (as_mirrored > CERTAIN_LOG_ODDS and fit.z[0] < AGREEING_Z):
         found = "not mirrored, although its description says so" if plan.device.camera.mirrored else "mirrored"
         notice = f"its frames are {found}. That is mended; set mirrored in the device's description for later sessions."
         return Verdict(mirrored=True, notice=notice)
     verdict = _unrelated(fit, from_outside) if plan.events[events[0]].source == "explicit" else Verdict()
-    return replace(verdict, unmirrored=bool(fit.z[0] > AGREEING_Z))
+    return replace(verdict, unmirrored=bool(fit.z[0] > AGREEING_Z or as_described > CERTAIN_LOG_ODDS / 2))
+
+
+def _impossible(plan: Plan, fault: str) -> Verdict:
+    remedy = (
+        f"Correct {plan.session.folder / DEVICE_FILE}."
+        if plan.session.info.content == "live"
+        else "Remove its folder from the study, and import it again once it is corrected."
+    )
+    return Verdict(reason=Reason.IMPOSSIBLE_GEOMETRY, notice=f"it is left out, since {fault} {remedy}")
 
 
 def _views(measured: Measured) -> list[tuple[Ints, Ints]]:
@@ -89,11 +114,9 @@ def _views(measured: Measured) -> list[tuple[Ints, Ints]]:
     plan, has_irises = measured.plan, np.isfinite(measured.records["iris_offset"][:, 0])
     usable = {event: rows for event in range(len(plan.events)) if has_irises[rows := measured.fit_rows(event)].any()}
     timed = {event: rows for event, rows in usable.items() if not plan.candidates[event].is_window}
-    if len(timed) >= MIN_EVENTS:
-        return [(np.array(list(timed)), np.array([rows[0] for rows in timed.values()]))]
     windows = {event: rows for event, rows in usable.items() if event not in timed}
-    if len(windows) < MIN_EVENTS or (times_ns := measured.times_ns) is None:
-        return []
+    if len(timed) >= MIN_EVENTS or len(windows) < MIN_EVENTS or (times_ns := measured.times_ns) is None:
+        return [(np.array(list(timed)), np.array([rows[0] for rows in timed.values()]))] if timed else []
 
     def rows_at(lag_ns: int) -> Ints:
         gaps_ns = ((rows, times_ns[rows] - plan.events[event].time_ns - lag_ns) for event, rows in windows.items())

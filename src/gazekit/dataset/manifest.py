@@ -62,7 +62,12 @@ class BuiltSession(Stored):
     """As used for the labels. Its `camera.mirrored` says whether frames were flipped, whoever found that out."""
     mirror_mended: bool = False
     """Whether `camera.mirrored` is the opposite of what the session's own description says."""
+    mirror_tested: bool = False
+    """Whether its own samples showed which way round its frames are."""
     duration_s: float | None = None
+    recorded_s: dict[str, float] = {}
+    """How long circles, holds and ordinary use each lasted, without pauses."""
+    damage: tuple[str, ...] = ()
     dropped: dict[str, int] = Field(default_factory=dict)
     """Events without a sample, by reason."""
     lags: tuple[Lag, ...] = ()

@@ -20,6 +20,8 @@ FRAME_RECORD = np.dtype(
     [
         ("frame", np.int64),
         ("reason", "U20"),  # empty where a face was measured
+        ("frame_px", np.int64, 2),
+        ("picture_hash", "U16"),
         ("origin_camera_mm", np.float64, 3),
         ("normalized_from_camera", np.float64, (3, 3)),
         ("head_pitch_yaw_rad", np.float64, 2),

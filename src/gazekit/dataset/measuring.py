@@ -28,7 +28,7 @@ from gazekit.recording.device import Device
 from gazekit.recording.imported import StillsSession
 from gazekit.recording.session import Session
 from gazekit.recording.study import open_session
-from gazekit.video.images import encode_jpeg
+from gazekit.video.images import encode_jpeg, picture_hash
 
 _opening = threading.Lock()
 
@@ -131,7 +131,8 @@ class _Measurer:
         normalized = normalize(frame_bgr, face, pose, intrinsics, self._chunk.settings.normalization)
         assert normalized.face is not None
         patches, seen = np.stack([normalized.left_eye, normalized.right_eye]), list(eyes.seen[::-1])
-        record["reason"] = ""
+        record["reason"], record["frame_px"] = "", frame_bgr.shape[1::-1]
+        record["picture_hash"] = picture_hash(frame_bgr[:, ::-1] if self._chunk.device.camera.mirrored else frame_bgr)
         record["origin_camera_mm"] = normalized.origin_camera_mm
         record["normalized_from_camera"] = normalized.normalized_from_camera
         record["head_pitch_yaw_rad"] = normalized.head_pitch_yaw_rad

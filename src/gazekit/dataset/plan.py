@@ -1,5 +1,7 @@
 """One session as a build sees it: its events, the frames that they need, and what was measured in those."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,14 +11,16 @@ from numpy.typing import NDArray
 
 from gazekit.dataset.candidates import Candidates, find_candidates, frames_to_measure
 from gazekit.dataset.keys import Keys
-from gazekit.dataset.measurements import Measurements
+from gazekit.dataset.measurements import Measurements, Records
 from gazekit.dataset.measuring import Chunk, keep_to_participant
 from gazekit.dataset.quality import frame_reasons
+from gazekit.dataset.reasons import Reason
 from gazekit.dataset.settings import BuildSettings
 from gazekit.face.normalization import normalized_pitch_yaw
 from gazekit.geometry.angles import unit
 from gazekit.geometry.arrays import Floats, Ints
-from gazekit.recording.device import Device
+from gazekit.recording.descriptions import with_frame_size, with_mirrored
+from gazekit.recording.device import Device, same_shape
 from gazekit.recording.imported import StillsSession
 from gazekit.recording.session import Event, Session
 
@@ -34,7 +38,7 @@ class Plan:
     settings: BuildSettings
     frames_folder: Path
     device: Device
-    events: list[Event]
+    events: Sequence[Event]
     frame_times_ns: Ints | None
     candidates: list[Candidates]
 
@@ -47,8 +51,7 @@ class Plan:
 
     def flipped(self) -> "Plan":
         """For a camera that mirrors its frames although its description says it does not, or the reverse."""
-        camera = self.device.camera.model_copy(update={"mirrored": not self.device.camera.mirrored})
-        return replace(self, device=self.device.model_copy(update={"camera": camera}))
+        return replace(self, device=with_mirrored(self.device, not self.device.camera.mirrored))
 
     def chunks(self) -> list[Chunk]:
         frames = frames_to_measure(self.candidates)
@@ -71,8 +74,10 @@ class Measured:
         self.plan = plan
         keep_to_participant(chunks := plan.chunks())
         self.measurements = Measurements([chunk.path for chunk in chunks])
-        self.records = self.measurements.records
+        self.records = self.measurements.records.copy()
         self.times_ns = None if plan.frame_times_ns is None else plan.frame_times_ns[self.records["frame"]]
+        self.device = _keep_to_one_camera_mode(plan.device, self.records)
+        """With the size of its frames, where the description gave none."""
         self.reasons: NDArray[np.str_] = frame_reasons(self.records, self.times_ns)
         self.fit = self.reasons == ""
 
@@ -100,3 +105,15 @@ class Measured:
     def labels_rad(self, events: Ints, rows: Ints) -> Floats:
         """The same as normalized pitch and yaw."""
         return normalized_pitch_yaw(self.records["normalized_from_camera"][rows], self.gaze_camera(events, rows))
+
+
+def _keep_to_one_camera_mode(device: Device, records: Records) -> Device:
+    """A camera without a described size has that of most frames. The others are unknown crops, and get their reason."""
+    sizes_px = Counter((width, height) for width, height in records["frame_px"][records["reason"] == ""].tolist())
+    if device.frame_px or not sizes_px:
+        return device
+    (usual_px, _), *others = sizes_px.most_common()
+    for size_px, _ in others:
+        if device.camera.fx or not same_shape(size_px, usual_px):  # a focal length in pixels fits only one size
+            records["reason"][(records["frame_px"] == size_px).all(axis=1)] = Reason.FRAME_SHAPE
+    return with_frame_size(device, usual_px)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gazekit.dataset.card import write_card
-from gazekit.dataset.folders import Folders, link
+from gazekit.dataset.folders import Folders
 from gazekit.dataset.manifest import MANIFEST_FILE, BuiltSession, Manifest
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.report import write_report
 from gazekit.dataset.settings import BuildSettings
+from gazekit.own_files import link
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,7 +18,7 @@ from gazekit.dataset.settings import BuildSettings
 from gazekit.errors import DamagedFileError, GazekitError, unknown
 from gazekit.recording.study import Study
 
-REBUILD = "Run: gazekit build-dataset (if it finds nothing new, remove the dataset's folder first)"
+REBUILD = "Run: gazekit build-dataset (if it finds nothing new, remove the damaged file first)"
 
 Part = Literal["data", "extras", "rejected"]
 
@@ -32,14 +32,19 @@ class Dataset:
 
     @classmethod
     def open(cls, study: Study, name: str = "dataset") -> "Dataset":
-        folder = Folders.of(study, name).current
-        if not folder.is_dir():
-            raise GazekitError(f"{study.root} has no {name} yet. Run: gazekit build-dataset")
-        try:
-            manifest = Manifest.read(folder / MANIFEST_FILE)
-        except DamagedFileError as error:
-            raise _damaged(folder / MANIFEST_FILE) from error
-        return cls(folder, manifest.settings, manifest.sessions)
+        return cls.at(Folders.of(study, name))
+
+    @classmethod
+    def at(cls, folders: Folders) -> "Dataset":
+        for folder in folders.versions[:-1]:
+            with suppress(DamagedFileError):
+                manifest = Manifest.read(folder / MANIFEST_FILE)
+                return cls(folders.dataset, manifest.settings, manifest.sessions)
+        if not folders.current.is_dir():
+            raise GazekitError(
+                f"{folders.dataset.parent} has no {folders.dataset.name} yet. Run: gazekit build-dataset"
+            )
+        raise _damaged(folders.dataset / MANIFEST_FILE)
 
     @property
     def samples(self) -> int:
@@ -70,7 +75,7 @@ class Dataset:
             for path in self.paths(session, part):
                 with open_shard(path) as shard:
                     for group in range(shard.num_row_groups):
-                        yield shard.read_row_group(group, schema.names, use_threads=False)
+                        yield _with_columns(shard.read_row_group(group, schema.names, use_threads=False), schema)
 
     def table(
         self, columns: Sequence[str] | None = None, part: Part = "data", sessions: Sequence[BuiltSession] | None = None
@@ -84,10 +89,25 @@ class Dataset:
 def open_shard(path: Path) -> Iterator[pq.ParquetFile]:
     """A failure to read it, also within the block, is reported as damage."""
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as shard:
+        with _open_in_any_version(path) as shard:
             yield shard
     except (OSError, ValueError, pa.ArrowException) as error:
         raise _damaged(path) from error
+
+
+def _open_in_any_version(path: Path) -> pq.ParquetFile:
+    for folder in Folders(path.parents[1]).versions:
+        with suppress(FileNotFoundError):
+            return pq.ParquetFile(folder.joinpath(*path.parts[-2:]), page_checksum_verification=True)
+    raise FileNotFoundError(path)
+
+
+def _with_columns(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """A column that an older format lacks is null."""
+    if table.num_columns == len(schema):
+        return table
+    columns = [table[f.name] if f.name in table.column_names else pa.nulls(len(table), f.type) for f in schema]
+    return pa.table(columns, schema=schema)
 
 
 def _schema(part: Part, columns: Sequence[str] | None) -> pa.Schema:

@@ -23,7 +23,6 @@ class Reason(StrEnum):
     LABELS_UPSIDE_DOWN = "labels_upside_down"
     LABELS_UNRELATED = "labels_unrelated"
     IMPOSSIBLE_GEOMETRY = "impossible_geometry"
-    DUPLICATE = "duplicate"
 
 
 MEANINGS: dict[str, str] = {
@@ -44,7 +43,6 @@ MEANINGS: dict[str, str] = {
     Reason.LABELS_UPSIDE_DOWN: "the session's y_px runs upwards",
     Reason.LABELS_UNRELATED: "the eyes do not follow the session's labels",
     Reason.IMPOSSIBLE_GEOMETRY: "the session's screen, camera or labels can't be as described",
-    Reason.DUPLICATE: "another session has the same picture",
     "too_early": "the press came before the circle had shrunk to a dot",
     "too_late": "the press came too long after the circle had shrunk to a dot",
     "repeated": "an earlier press counted for the same circle",

@@ -39,7 +39,9 @@ def _overview(dataset: Dataset) -> Iterator[Block]:
             "Sessions": len(sessions),
         }
     )
-    yield from (Notice(f"{session}: {notice}") for session in sessions for notice in session.notices)
+    yield from (
+        Notice(f"{session}: {notice}") for session in sessions for notice in (*session.damage, *session.notices)
+    )
 
 
 def _counts(dataset: Dataset) -> Iterator[Block]:
@@ -53,20 +55,26 @@ def _counts(dataset: Dataset) -> Iterator[Block]:
 
 def _rates(dataset: Dataset) -> Iterator[Block]:
     """As table 1 of the multi-device paper."""
-    samples: Counter[tuple[str, str]] = Counter()
+    samples: Counter[tuple[str, str, str]] = Counter()
     minutes: dict[tuple[str, str], float] = {}
-    for session in dataset.sessions:
-        if session.duration_s and session.samples:
-            kinds = Counter(
-                zip(*dataset.table(["source", "event"], sessions=[session]).to_pydict().values(), strict=True)
-            )
-            for (source, event), count in kinds.items():
-                key = session.device_name, f"{source} {event}"
-                samples[key] += count
-                minutes[key] = minutes.get(key, 0) + session.duration_s / 60
-    if samples:
-        rows = [[*key, count, minutes[key], count / minutes[key]] for key, count in sorted(samples.items())]
-        caption = "Over all participants, in the sessions that have such events. Stills have no times."
+    for session in (session for session in dataset.sessions if session.recorded_s and session.samples):
+        for part, seconds in session.recorded_s.items():
+            minutes[session.device_name, part] = minutes.get((session.device_name, part), 0) + seconds / 60
+        for source, event in zip(
+            *dataset.table(["source", "event"], sessions=[session]).to_pydict().values(), strict=True
+        ):
+            part = "implicit" if source == "implicit" else "hold" if event == "hold" else "circle"
+            samples[session.device_name, part, f"{source} {event}"] += 1
+    rows = [
+        [device, events, count, minutes[device, part], count / minutes[device, part]]
+        for (device, part, events), count in sorted(samples.items())
+        if minutes.get((device, part))
+    ]
+    if rows:
+        caption = (
+            "Over all participants. The minutes are those of circles, of holds or of ordinary use, without pauses. "
+            "Stills have no times."
+        )
         yield Table(["Device", "Events", "Samples", "Minutes", "A minute"], rows, caption, text_columns=2, decimals=1)
 
 

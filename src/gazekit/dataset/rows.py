@@ -16,8 +16,9 @@ from gazekit.dataset.plan import Measured, Plan
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.shards import Row, image_cell, write_shards
 from gazekit.recording.imported import ArraysSession, StillsSession
+from gazekit.recording.live import LiveSession
 from gazekit.recording.session import Session
-from gazekit.video.images import encode_png
+from gazekit.video.images import encode_png, picture_hash
 
 SUMMARY_FILE = "summary.json"
 _ANGLE_COLUMNS = ("pitch_rad", "yaw_rad", "head_pitch_rad", "head_yaw_rad")
@@ -33,6 +34,7 @@ class Writing:
     folder: Path
     plan: Plan | None = None
     left_out: Reason | None = None
+    mirror_tested: bool = False
     alignment: Alignment = field(default_factory=Alignment)
     notices: list[str] = field(default_factory=list)
 
@@ -64,8 +66,11 @@ def _write_measured(writing: Writing, measured: Measured) -> dict[str, Any]:
     extras = [(event, row) for event, pick in kept for row in pick.extras]
     times_ns = plan.frame_times_ns
     return {
-        "device": plan.device,
+        "device": measured.device,
         "mirror_mended": plan.device != session.device,
+        "mirror_tested": writing.mirror_tested,
+        "recorded_s": session.recorded_s(),
+        "damage": session.damage() if isinstance(session, LiveSession) else [],
         "duration_s": None if times_ns is None or not len(times_ns) else float(np.ptp(times_ns)) / 1e9,
         "dropped": Counter(str(pick.reason) for pick in picks if pick.reason),
         "lags": writing.alignment.lags,
@@ -100,6 +105,7 @@ class _Rows:
                 **self._event_cells(event, row),
                 **dict(zip(_GEOMETRY_COLUMNS, values.tolist(), strict=True)),
                 "weight": self._picks[event].weight,
+                "picture_hash": str(record["picture_hash"]),
                 "normalized_from_camera": record["normalized_from_camera"].ravel().tolist(),
                 "landmarks": images.landmarks.tolist() or None,
                 "face": image_cell(images.face_jpeg) if with_face else None,
@@ -148,6 +154,7 @@ def _patch_rows(session: ArraysSession) -> Iterator[Row]:
             "event": "still",
             "frame": str(index),
             "weight": 1.0,
+            "picture_hash": picture_hash(patch),
             **dict(zip(_ANGLE_COLUMNS, angles_rad.tolist(), strict=True)),
             "left_eye": image_cell(encode_png(patch)),
         }

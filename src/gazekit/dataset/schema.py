@@ -37,6 +37,7 @@ SAMPLE_COLUMNS = [
     _column("pitch_rad yaw_rad", pa.float64(), "The gaze, normalized."),
     _column("head_pitch_rad head_yaw_rad", pa.float64(), "The direction of the face, normalized."),
     _column("weight", pa.float64(), "How far the label can be trusted, above 0 and at most 1."),
+    _column("picture_hash", pa.string(), "Of the frame's pixels. Rows that share one must share a side of any split."),
     _column("normalized_from_camera", pa.list_(pa.float64()), "The normalizing rotation R, row by row."),
     _column("landmarks", pa.list_(pa.float32()), "Eyelid, iris and face points: the right side, then its mirror twin."),
     _column("face", IMAGE, "The normalized face, as JPEG. Null in `extras`."),

@@ -26,7 +26,7 @@ def write_shards(folder: Path, part: str, session: Session, rows: Iterable[Row])
     schema, shards = SCHEMAS[part], []
     groups, numbers = _groups(iter(rows), schema), count()
     for first in groups:
-        path, written = f"{part}/{_stem(session)}-{next(numbers):04d}.parquet", 0
+        path, written = f"{part}/{_stem(session, folder.name)}-{next(numbers):04d}.parquet", 0
         with staged(folder / path) as aside, _writer(aside, schema) as writer:
             for group in chain([first], islice(groups, GROUPS_PER_SHARD - 1)):
                 writer.write_table(group)
@@ -49,7 +49,7 @@ def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     return pq.ParquetWriter(path, schema, use_dictionary=text_columns, write_page_checksum=True)
 
 
-def _stem(session: Session) -> str:
-    """Readable, short, plain enough for any tool's patterns, and unique."""
+def _stem(session: Session, version: str) -> str:
+    """Readable, short and plain enough for any tool's patterns. Other rows of the session get another name."""
     readable = re.sub(r"[^A-Za-z0-9-]+", "_", str(session)).strip("_")[:60] or "session"
-    return f"{readable}-{hashlib.sha256(str(session).encode()).hexdigest()[:10]}"
+    return f"{readable}-{hashlib.sha256(f'{session}/{version}'.encode()).hexdigest()[:10]}"

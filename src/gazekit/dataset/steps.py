@@ -1,6 +1,6 @@
 """The four steps from sessions to shards, each a set of independent tasks for the workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import groupby
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from gazekit.dataset.settings import BuildSettings
 from gazekit.face.model_files import fetch_models
 from gazekit.parallel import Workers
 from gazekit.progress import Progress
+from gazekit.recording.descriptions import with_mirrored
 from gazekit.recording.device import Device
 from gazekit.recording.session import Session
 
@@ -49,7 +50,7 @@ def build_sessions(
     for plan, verdict in _with_known_mirrors(verdicts, earlier):
         writing = writings[plan.session]
         writing.plan, writing.left_out = plan.flipped() if verdict.mirrored else plan, verdict.reason
-        writing.notices = [verdict.notice] if verdict.notice else []
+        writing.notices, writing.mirror_tested = [verdict.notice] if verdict.notice else [], verdict.is_mirror_tested
     usable = [writing.plan for writing in writings.values() if writing.plan and not writing.left_out]
     steps.measure(usable)  # only those that were flipped have chunks left
     shared = (plan for plan in usable if plan.keys.is_shared)
@@ -62,17 +63,34 @@ def build_sessions(
 
 
 def _with_known_mirrors(verdicts: dict[Plan, Verdict], earlier: list[BuiltSession]) -> Iterator[tuple[Plan, Verdict]]:
-    """A session that is too short to tell takes the word of another with the same camera and description."""
+    """A session that is too short to tell follows the others from its camera, if those all needed mending."""
 
-    def camera(device_name: str, device: Device) -> tuple[str, str | None, bool]:
-        return device_name, device.camera.name, device.camera.mirrored
+    def cameras(participant: str, device_name: str, device: Device) -> list[Hashable]:
+        """The participant's own; then, where the system names it, the same one on the same screen for anybody."""
+        camera = (device_name, device.camera.name, device.camera.mirrored)
+        return [(participant, *camera), *[(device.screen, *camera)] * bool(device.camera.name)]
 
-    mended = {camera(s.device_name, s.device) for s in earlier if s.device and s.mirror_mended}
-    mended |= {camera(p.session.device_name, p.flipped().device) for p, verdict in verdicts.items() if verdict.mirrored}
+    findings = [
+        (s.participant, s.device_name, with_mirrored(s.device, s.flipped != s.mirror_mended), s.mirror_mended)
+        for s in earlier
+        if s.device and s.mirror_tested
+    ]
+    findings += [
+        (plan.session.participant, plan.session.device_name, plan.device, verdict.mirrored)
+        for plan, verdict in verdicts.items()
+        if verdict.is_mirror_tested
+    ]
+    mended: dict[Hashable, set[bool]] = {}
+    for participant, device_name, device, is_mended in findings:
+        for camera in cameras(participant, device_name, device):
+            mended.setdefault(camera, set()).add(is_mended)
     for plan, verdict in verdicts.items():
-        undecided = not (verdict.mirrored or verdict.unmirrored or verdict.reason)
-        if undecided and camera(plan.session.device_name, plan.flipped().device) in mended:
-            verdict = Verdict(mirrored=True, notice="its frames are flipped, as another session of its camera needed.")
+        own = cameras(plan.session.participant, plan.session.device_name, plan.device)
+        if not (verdict.is_mirror_tested or verdict.reason) and next(filter(None, map(mended.get, own)), None) == {
+            True
+        }:
+            notice = "its frames are flipped, as the other sessions from its camera needed."
+            verdict = Verdict(mirrored=True, notice=notice, follows_others=True)
         yield plan, verdict
 
 

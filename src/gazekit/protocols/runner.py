@@ -69,7 +69,7 @@ class Runner:
         return press.key == "escape" or (button is not None and button.contains(press.point_px))
 
     def press(self, press: Press) -> None:
-        if self.completed:
+        if self.completed or self.finished:
             return
         if self._card:
             self._press_card(press)
@@ -82,7 +82,7 @@ class Runner:
 
     def tick(self, now_ns: int) -> None:
         passed_ns, self._last_tick_ns = now_ns - self._last_tick_ns, now_ns
-        if self._card:
+        if self._card or self.finished:
             return
         self._active_ns += max(0, min(passed_ns, SECOND_NS))  # nobody plays through a lost connection
         onset_ns, duration_ns = self._onset_ns, self.scene.duration_ns
@@ -95,7 +95,7 @@ class Runner:
             self._advance(None)
 
     def advise(self, advice: Advice) -> None:
-        if advice == self._advice or self.completed:
+        if advice == self._advice or self.completed or self.finished:
             return
         self._advice = advice
         if advice.blocks:

@@ -1,7 +1,7 @@
 """A device as `device.toml` describes it: a screen, and a camera beside it."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -15,6 +15,10 @@ from gazekit.storage import Settings
 
 MM_PER_INCH = 25.4
 ASPECT_TOLERANCE = 0.01
+FOV_RANGE_DEG = (12, 150)
+"""Along a frame's long side."""
+MAX_PRINCIPAL_OFFSET = 0.2
+"""How far a lens's axis can be from the middle of a frame, as a share of the frame's side."""
 
 
 class Preset(NamedTuple):
@@ -22,14 +26,18 @@ class Preset(NamedTuple):
     camera_above_mm: float
     tilt_deg: float
     long_side_fov_deg: float
+    diagonal_range_in: tuple[float, float]
+    """From the smallest such screen to the largest, which for a TV is a projector's."""
+    distance_range_mm: tuple[float, float]
+    """From the camera to the eyes, in ordinary use."""
 
 
 PRESETS: dict[Kind, Preset] = {
-    "phone": Preset(6.1, 3, 0, 68),
-    "tablet": Preset(10.9, 7, 0, 68),
-    "laptop": Preset(14, 8, 0, 65),
-    "desktop": Preset(24, 25, 5, 70),
-    "tv": Preset(55, 30, 8, 70),
+    "phone": Preset(6.1, 3, 0, 68, (3, 10.5), (180, 600)),
+    "tablet": Preset(10.9, 7, 0, 68, (5.5, 22), (250, 750)),
+    "laptop": Preset(14, 8, 0, 65, (6.5, 22), (330, 900)),
+    "desktop": Preset(24, 25, 5, 70, (10, 60), (400, 1100)),
+    "tv": Preset(55, 30, 8, 70, (18, 400), (700, 3500)),
 }
 
 
@@ -49,6 +57,8 @@ class CameraDescription(Settings):
     tilt_deg: float | None = Field(None, gt=-90, lt=90)
     screen_rvec: tuple[float, float, float] | None = None
     screen_tvec_mm: tuple[float, float, float] | None = None
+    place_guessed: Literal[True] | None = None
+    """The place was worked out from a guess, as it is for a phone that is held sideways."""
     width_px: PositiveInt | None = None
     height_px: PositiveInt | None = None
     fx: PositiveFloat | None = None
@@ -81,9 +91,10 @@ class Device(Settings):
     @property
     def guessed(self) -> list[str]:
         screen, camera = self.screen, self.camera
+        has_place = camera.screen_rvec is not None or None not in (camera.x_mm, camera.y_mm)
         known = {
             "screen size": bool(screen.width_mm or screen.height_mm or screen.diagonal_in),
-            "camera place": camera.screen_rvec is not None or None not in (camera.x_mm, camera.y_mm),
+            "camera place": has_place and not camera.place_guessed,
             "focal length": bool(camera.fx or camera.fov_deg),
         }
         return [what for what, is_known in known.items() if not is_known]
@@ -110,28 +121,57 @@ class Device(Settings):
         tilt_deg = preset.tilt_deg if camera.tilt_deg is None else camera.tilt_deg
         return Screen.with_camera_at(size_px, size_mm, (x_mm, y_mm), math.radians(tilt_deg))
 
+    @property
+    def screen_px(self) -> tuple[int, int]:
+        return self.screen.width_px, self.screen.height_px
+
+    @property
+    def frame_px(self) -> tuple[int, int] | None:
+        """The size of the camera's frames, where it is described."""
+        camera = self.camera
+        return (camera.width_px, camera.height_px) if camera.width_px and camera.height_px else None
+
     def require_frame_shape(self, frame_size_px: tuple[int, int]) -> None:
         """Frames may be scaled, but must have the described camera's shape, if it has one."""
-        width, height = frame_size_px
-        described_px = (self.camera.width_px or width, self.camera.height_px or height)
-        if not math.isclose(width / height, described_px[0] / described_px[1], rel_tol=ASPECT_TOLERANCE):
+        if self.frame_px and not same_shape(frame_size_px, self.frame_px):
             raise GazekitError(
-                f"The frames are {width}×{height}, but the camera is described at {described_px[0]}×{described_px[1]}. "
-                "Another shape means an unknown crop or rotation: use that camera mode, or describe this one "
-                "(gazekit calibrate, or width_px and height_px in device.toml)."
+                "The frames are {}×{}, but the camera is described at {}×{}. ".format(*frame_size_px, *self.frame_px)
+                + "Another shape means an unknown crop or rotation: use that camera mode, or describe this one "
+                "(gazekit calibrate --frame-px, or width_px and height_px in device.toml)."
             )
 
     def intrinsics(self, frame_size_px: tuple[int, int]) -> Intrinsics:
-        """The lens for frames of this width and height. A guessed lens is guessed for frames of any shape."""
+        """The lens for frames of this width and height. Refuses frames that the described camera can't have made."""
+        self.require_frame_shape(frame_size_px)
         camera, (width, height) = self.camera, frame_size_px
-        described_px = (camera.width_px or width, camera.height_px or height)
-        if camera.fx or camera.fov_deg:
-            self.require_frame_shape(frame_size_px)
         if camera.fx is None:
             fov_deg = camera.fov_deg or PRESETS[self.kind].long_side_fov_deg
             focal_px = focal_from_fov(fov_deg, width if camera.fov_deg else max(width, height))
-            return Intrinsics.centred(focal_px, frame_size_px)
+            return _possible(Intrinsics.centred(focal_px, frame_size_px))
+        described_px = self.frame_px or frame_size_px
         cx = (described_px[0] - 1) / 2 if camera.cx is None else camera.cx
         cy = (described_px[1] - 1) / 2 if camera.cy is None else camera.cy
         matrix = np.array([[camera.fx, 0, cx], [0, camera.fy or camera.fx, cy], [0, 0, 1]])
-        return Intrinsics(matrix, described_px, np.array(camera.distortion or np.zeros(5))).resized(frame_size_px)
+        lens = Intrinsics(matrix, described_px, np.array(camera.distortion or np.zeros(5)))
+        return _possible(lens).resized(frame_size_px)
+
+
+def same_shape(first_px: tuple[int, int], second_px: tuple[int, int]) -> bool:
+    return math.isclose(first_px[0] / first_px[1], second_px[0] / second_px[1], rel_tol=ASPECT_TOLERANCE)
+
+
+def _possible(lens: Intrinsics) -> Intrinsics:
+    (fx, _, cx), (_, fy, cy), _ = lens.matrix.tolist()
+    (width, height), (narrowest_deg, widest_deg) = lens.size_px, FOV_RANGE_DEG
+    fovs_deg = [math.degrees(2 * math.atan(max(width, height) / 2 / focal_px)) for focal_px in (fx, fy)]
+    if odd_deg := next((fov_deg for fov_deg in fovs_deg if not narrowest_deg <= fov_deg <= widest_deg), None):
+        raise GazekitError(
+            f"The described lens would see {odd_deg:.0f}° across frames of {width}×{height}, as no webcam does. "
+            "Give fx and fy in pixels of those frames, or fov_deg in degrees."
+        )
+    if max(abs(cx / width - 0.5), abs(cy / height - 0.5)) > MAX_PRINCIPAL_OFFSET:
+        raise GazekitError(
+            f"The described lens has its centre at {cx:.0f},{cy:.0f}, far from the middle of frames of "
+            f"{width}×{height}. Give the frame size that it was calibrated at, as width_px and height_px."
+        )
+    return lens

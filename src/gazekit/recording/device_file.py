@@ -11,6 +11,7 @@ from gazekit.recording.device import Device
 from gazekit.storage import validated, write_whole
 from gazekit.toml_file import read_toml
 
+MAX_CALIBRATION_BYTES = 10_000_000
 _MATRIX_KEYS = ("camera_matrix", "cameraMatrix")
 _DISTORTION_KEYS = ("distortion_coefficients", "distCoeffs", "cam_distortion")
 
@@ -36,6 +37,8 @@ def device_toml(device: Device) -> bytes:
 
 def read_calibration(path: Path) -> dict[str, Any]:
     """The keys of `[camera]` that an OpenCV XML, YAML or JSON file gives."""
+    if path.is_file() and path.stat().st_size > MAX_CALIBRATION_BYTES:
+        raise GazekitError(f"{path} is past the limit for a calibration file, {MAX_CALIBRATION_BYTES // 10**6} MB.")
     try:
         file = cv2.FileStorage(path.read_text("utf-8-sig"), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         matrix, distortion = (

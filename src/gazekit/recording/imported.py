@@ -157,7 +157,7 @@ class VideoSession(ImportedSession):
     def _pixel_shape(self) -> PixelShape:
         return video_pixel_shape(self._video_path)
 
-    def events(self) -> Sequence[Event]:  # type: ignore[override,unused-ignore]
+    def events(self) -> Sequence[Event]:
         table = self._table(EVENTS_FILE, EVENT_COLUMNS)
         return EventColumns(table, _times_ns(table))
 

@@ -13,7 +13,7 @@ import numpy as np
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.arrays import Image, Ints
 from gazekit.ordering import natural_key
-from gazekit.recording.live_events import decide_events
+from gazekit.recording.live_events import decide_events, recorded_s
 from gazekit.recording.live_log import ENDED_FILE, LOG_FILE, Dropped, Ended, Record, read_log
 from gazekit.recording.live_setup import SETUP_FILE, Setup
 from gazekit.recording.session import SESSION_FILE, Event, Session, SessionInfo
@@ -50,6 +50,9 @@ class LiveSession(Session):
         for fault in self._log_damage():
             _log.warning("%s Presses next to them are left out.", fault)
         return decide_events(self.records, int(self.frame_times_ns().max(initial=0)))
+
+    def recorded_s(self) -> dict[str, float]:
+        return recorded_s(self.records, int(self.frame_times_ns().max(initial=0)))
 
     def frame_times_ns(self) -> Ints:
         return np.concatenate([np.empty(0, np.int64), *(video.times_ns for video in self._videos)])

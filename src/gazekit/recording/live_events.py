@@ -48,6 +48,18 @@ def decide_events(records: Sequence[Record | None], last_frame_ns: int) -> list[
     return sorted((_unless_disturbed(event, disturbances_ns) for event in events), key=lambda e: e.time_ns or 0)
 
 
+def recorded_s(records: Sequence[Record | None], last_frame_ns: int) -> dict[str, float]:
+    """How long scenes of each kind showed. A prompt counts towards the targets before it."""
+    seconds: dict[str, float] = {}
+    kind = "circle"
+    for showing in _showings(records, last_frame_ns):
+        if (scene := showing.scene) and scene.source:
+            kind = scene.target.kind if scene.target else kind
+            key = "implicit" if scene.source == "implicit" else kind
+            seconds[key] = seconds.get(key, 0) + (showing.end_ns - showing.start_ns) / 1e9
+    return seconds
+
+
 def _showings(records: Sequence[Record | None], last_frame_ns: int) -> list[_Showing]:
     scenes = {record.scene: record for record in records if isinstance(record, Issued)}
     presses = [record for record in records if isinstance(record, Pressed)]

@@ -21,6 +21,7 @@ from gazekit.recording.live_log import ENDED_FILE, LOG_FILE, Dropped, Ended, Iss
 from gazekit.recording.live_setup import SETUP_FILE, Setup
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study
+from gazekit.recording.tombstones import ForgottenError, tombstone
 from gazekit.storage import file_sha256, staged
 from gazekit.video.camera import Frame
 from gazekit.video.encoder import Encoder
@@ -39,6 +40,7 @@ class SessionWriter:
     def __init__(self, session: LiveSession) -> None:
         """Goes on with a session that has not ended."""
         self.folder = session.folder
+        self._tombstone = tombstone(Study(self.folder.parents[3]), session.info.id)
         self._lock = threading.Lock()
         self._sources: dict[int, Source | None] = {}
         self._stretches: list[tuple[int, Source | None]] = [(-1, None)]
@@ -145,6 +147,8 @@ class SessionWriter:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        if self._tombstone.exists():
+            raise ForgottenError(f"Recording stopped: {self.folder.parts[-3]} has been forgotten.")
         if self._log.closed:
             raise WriteError(f"{self.folder} has been closed.")
         try:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from gazekit.errors import GazekitError
 from gazekit.progress import Progress, silent
+from gazekit.recording.adoption import adopt_description
 from gazekit.recording.live import LiveSession
 from gazekit.recording.live_log import LOG_FILE
+from gazekit.recording.names import name_key
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import is_forgotten
@@ -21,7 +23,7 @@ def merge_study(study: Study, other: Study, progress: Progress = silent) -> list
     own = study.sessions()
     by_key = {key: session for session in own for key in (session.info.id, session.info.content_sha256) if key}
     spellings = [
-        {name.casefold(): name for name in names} for names in (study.participant_names(), study.device_names())
+        {name_key(name): name for name in names} for names in (study.participant_names(), study.device_names())
     ]
     copies: dict[Path, Session] = {}
     for session in other.sessions():
@@ -32,16 +34,17 @@ def merge_study(study: Study, other: Study, progress: Progress = silent) -> list
             copies[_free_folder(study, session, *spellings)] = session
         elif _continues(session, twin):
             copies[twin.folder] = session
+    for folder, session in {folder.parent: (folder, session) for folder, session in copies.items()}.values():
+        _adopt_device(study, other, folder, session)
     for done, (folder, session) in enumerate(copies.items(), 1):
         _copy(session.folder, folder)
-        _adopt_device(study, other, folder.parent.name, session)
         progress("Merging sessions", done, len(copies))
     return list(copies)
 
 
 def _free_folder(study: Study, session: Session, participants: dict[str, str], devices: dict[str, str]) -> Path:
-    participant = participants.setdefault(session.participant.casefold(), session.participant)
-    device = devices.setdefault(session.device_name.casefold(), session.device_name)
+    participant = participants.setdefault(name_key(session.participant), session.participant)
+    device = devices.setdefault(name_key(session.device_name), session.device_name)
     folder = study.session_folder(participant, device, session.name)
     if folder.exists():
         raise GazekitError(f"{folder} holds another recording than {session.folder}. Rename one, and import again.")
@@ -68,18 +71,13 @@ def _copy(source: Path, folder: Path) -> None:
             shutil.copy2(path, aside)
 
 
-def _adopt_device(study: Study, other: Study, name: str, session: Session) -> None:
-    if session.device is None:
+def _adopt_device(study: Study, other: Study, folder: Path, session: Session) -> None:
+    """A participant who has sessions here keeps the device that they have here."""
+    participant, name = folder.parts[-3:-1]
+    if not (device := session.device and (other.described(session.device_name, session.participant) or session.device)):
         return
-    if not study.device_file(name).exists():
-        described = other.device_file(session.device_name).exists()
-        study.describe_device(name, other.device(session.device_name) if described else session.device)
-    elif not _same_pixels(study, name, session):
-        _log.warning(
-            "%s was recorded on another screen than this study's '%s'. They will share a model.", session, name
-        )
-
-
-def _same_pixels(study: Study, name: str, session: Session) -> bool:
-    screens = [device.screen for device in (study.device(name), session.device) if device]
-    return len({frozenset((screen.width_px, screen.height_px)) for screen in screens}) == 1
+    known = study.described(name, participant) if folder.parent.exists() else None
+    if known and sorted(known.screen_px) != sorted(device.screen_px):
+        _log.warning("%s was recorded on another screen than their '%s' here. They will share a model.", session, name)
+    else:
+        adopt_description(study, participant, name, device)

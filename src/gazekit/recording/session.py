@@ -19,6 +19,8 @@ from gazekit.storage import Stored
 
 SESSION_FILE = "session.json"
 DEVICE_FILE = "device.toml"
+PAUSE_NS = 2_000_000_000
+"""A longer gap between two frames of an imported video is a pause."""
 
 Content = Literal["live", "stills", "video", "arrays"]
 
@@ -77,7 +79,7 @@ class Session:
         """The device as it was during this session. None for arrays, which have neither screen nor camera."""
         return None if self.info.content == "arrays" else read_device(self.folder / DEVICE_FILE)
 
-    def events(self) -> list[Event]:
+    def events(self) -> Sequence[Event]:
         """In time order, with those that did not count."""
         raise NotImplementedError
 
@@ -92,6 +94,13 @@ class Session:
     def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
         """The BGR frames with these ascending numbers, as the camera gave them. None for an unreadable one."""
         raise NotImplementedError
+
+    def recorded_s(self) -> dict[str, float]:
+        """The time that went into each of `circle`, `hold` and `implicit`, without pauses. Stills have no times."""
+        if (times_ns := self.frame_times_ns()) is None:
+            return {}
+        steps_ns = times_ns[1:] - times_ns[:-1]
+        return {"implicit": float(steps_ns[steps_ns < PAUSE_NS].sum()) / 1e9}
 
     def damage(self) -> list[str]:
         """A message for each file that is no longer as it was stored. This reads them all."""

@@ -1,8 +1,6 @@
 """Fits a camera that is described at a file's stored size to that file's frames, whose pixels are made square."""
 
-import math
-
-from gazekit.recording.device import ASPECT_TOLERANCE, Device
+from gazekit.recording.device import Device, same_shape
 from gazekit.video.pixel_shape import PixelShape
 
 
@@ -12,13 +10,13 @@ def with_square_camera(device: Device, shape: PixelShape) -> Device:
     if shape.is_square or not camera.width_px or not camera.height_px:
         return device
     described_px = camera.width_px, camera.height_px
-    if _same_shape(described_px, shape.square_px) or _same_shape(described_px[::-1], shape.square_px):
+    if same_shape(described_px, shape.square_px) or same_shape(described_px[::-1], shape.square_px):
         return device
-    if _same_shape(described_px, shape.stored_px):
+    if same_shape(described_px, shape.stored_px):
         side, length_px, centre, centre_px = "width_px", camera.width_px, "cx", camera.cx
         fx = camera.fx and camera.fx * shape.aspect
         fy = camera.fy
-    elif _same_shape(described_px[::-1], shape.stored_px):
+    elif same_shape(described_px[::-1], shape.stored_px):
         side, length_px, centre, centre_px = "height_px", camera.height_px, "cy", camera.cy
         fx = camera.fx
         fy = camera.fy and camera.fy * shape.aspect
@@ -28,7 +26,3 @@ def with_square_camera(device: Device, shape: PixelShape) -> Device:
     update = {side: round(length_px * shape.aspect), "fx": fx, "fy": fy}
     update[centre] = None if centre_px is None else (centre_px + 0.5) * shape.aspect - 0.5
     return device.model_copy(update={"camera": camera.model_copy(update=update)})
-
-
-def _same_shape(first_px: tuple[int, int], second_px: tuple[int, int]) -> bool:
-    return math.isclose(first_px[0] * second_px[1], first_px[1] * second_px[0], rel_tol=ASPECT_TOLERANCE)

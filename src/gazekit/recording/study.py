@@ -1,16 +1,18 @@
 """A study's folder: where things are, and which names it knows."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from gazekit.errors import GazekitError, unknown
 from gazekit.ordering import natural_key
+from gazekit.recording.descriptions import contradict
 from gazekit.recording.device import Device
 from gazekit.recording.device_file import read_device, write_device
 from gazekit.recording.imported import ArraysSession, StillsSession, VideoSession
 from gazekit.recording.live import LiveSession
-from gazekit.recording.names import checked_name
-from gazekit.recording.session import SESSION_FILE, Content, Session, SessionInfo
+from gazekit.recording.names import checked_name, name_key
+from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, Content, Session, SessionInfo
 
 _READERS: dict[Content, type[Session]] = {
     "live": LiveSession,
@@ -52,18 +54,56 @@ class Study:
         described = {path.stem for path in self.devices.glob("[!.]*.toml")}
         return sorted(described | {folder.parts[-2] for folder in self.session_folders()}, key=natural_key)
 
-    def device_file(self, name: str) -> Path:
-        return self.devices / f"{checked_name('device', name)}.toml"
+    def sessions_at(self, participant: str, device: str) -> list[Session]:
+        """By start time."""
+        files = self.device_file(device, participant).parent.glob(f"[!.]*/{SESSION_FILE}")
+        return sorted((open_session(file.parent) for file in files), key=lambda session: session.order)
 
-    def device(self, name: str) -> Device:
-        """The device as last described."""
+    def session_ids(self, participant: str) -> list[str]:
+        """Of those of their sessions that can be read."""
+        ids = []
+        for file in (self.recordings / participant).glob(f"[!.]*/[!.]*/{SESSION_FILE}"):
+            with suppress(GazekitError):
+                ids.append(SessionInfo.read(file).id)
+        return ids
+
+    def users_of(self, device: str) -> list[str]:
+        """The participants who have a session on a device of this name, or have described their own."""
+        folders = self.recordings.glob(f"[!.]*/{checked_name('device', device)}")
+        return sorted((folder.parent.name for folder in folders if any(folder.glob("[!.]*"))), key=natural_key)
+
+    def device_file(self, name: str, participant: str | None = None) -> Path:
+        """Of the study's device of that name, or of a participant's own."""
+        if participant is None:
+            return self.devices / f"{checked_name('device', name)}.toml"
+        return self.session_folder(participant, name, "any").with_name(DEVICE_FILE)
+
+    def device(self, name: str, participant: str | None = None) -> Device:
+        """As last described: the participant's own device of that name if they have one, or else the study's."""
+        if participant and self.device_file(name, participant).is_file():
+            return read_device(self.device_file(name, participant))
         if not self.device_file(name).is_file():
             described = [path.stem for path in self.devices.glob("[!.]*.toml")]
             raise unknown("device", name, described, f"To describe it, run: gazekit calibrate --device {name}")
-        return read_device(self.device_file(name))
+        shared = read_device(self.device_file(name))
+        return (participant and self._own_in_first_release(name, participant, shared)) or shared
 
-    def describe_device(self, name: str, device: Device) -> None:
-        write_device(self.device_file(name), device)
+    def described(self, name: str, participant: str | None = None) -> Device | None:
+        """`device`, or None for one that has no description."""
+        files = [self.device_file(name), self.device_file(name, participant or None)]
+        return self.device(name, participant) if any(map(Path.is_file, files)) else None
+
+    def describe_device(self, name: str, device: Device, participant: str | None = None) -> None:
+        write_device(self.device_file(name, participant), device)
+
+    def _own_in_first_release(self, name: str, participant: str, shared: Device) -> Device | None:
+        """gazekit 0.1.0 kept one description for a name, which may be that of somebody else's hardware."""
+        own = [session for session in self.sessions_at(participant, name) if session.device]
+        last = own[-1].device if own and own[-1].info.tool_version == "0.1.0" else None
+        if last is None or not contradict(last, shared) or any(session.device == shared for session in own):
+            return None
+        others = (session for other in self.users_of(name) for session in self.sessions_at(other, name))
+        return last if any(session.device == shared for session in others) else None
 
 
 def open_session(folder: Path) -> Session:
@@ -78,7 +118,7 @@ def choose(what: str, name: str | None, known: Iterable[str], if_unknown: str = 
         if len(names) == 1:
             return names[0]
         raise GazekitError(f"Name the {what} with --{what}." + (f" Known: {', '.join(names)}." if names else ""))
-    matches = [known_name for known_name in names if known_name.casefold() == checked_name(what, name).casefold()]
+    matches = [known_name for known_name in names if name_key(known_name) == name_key(name.strip())]
     if not matches:
         raise unknown(what, name, names, if_unknown)
     return name if name in matches else matches[0]

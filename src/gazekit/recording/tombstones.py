@@ -1,25 +1,37 @@
-"""`forgotten/`: an empty file for each session that was forgotten, so that no merge or import brings it back."""
+"""`forgotten/`: an empty file for each session that was forgotten.
+
+No merge or import brings such a session back, and a recording or a fit that is under way stops on seeing its mark.
+"""
 
 import hashlib
+from pathlib import Path
 
+from gazekit.errors import GazekitError
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 
 FORGOTTEN_FOLDER = "forgotten"
 
 
-def mark_forgotten(study: Study, info: SessionInfo) -> None:
-    folder = study.root / FORGOTTEN_FOLDER
-    folder.mkdir(exist_ok=True)
-    for name in _marks(info):
-        (folder / name).touch()
+class ForgottenError(GazekitError):
+    """A participant was forgotten while something was being made of them."""
+
+
+def tombstone(study: Study, key: str) -> Path:
+    """For a session's id or content hash. It is hashed, since another study's id must not become a path."""
+    return study.root / FORGOTTEN_FOLDER / hashlib.sha256(key.encode()).hexdigest()
+
+
+def mark_forgotten(study: Study, *keys: str | None) -> None:
+    (study.root / FORGOTTEN_FOLDER).mkdir(exist_ok=True)
+    for key in filter(None, keys):
+        tombstone(study, key).touch()
+
+
+def any_forgotten(study: Study, *keys: str | None) -> bool:
+    return any(tombstone(study, key).exists() for key in keys if key)
 
 
 def is_forgotten(study: Study, info: SessionInfo) -> bool:
     """By its id, or by its content if it was imported."""
-    return any((study.root / FORGOTTEN_FOLDER / name).exists() for name in _marks(info))
-
-
-def _marks(info: SessionInfo) -> list[str]:
-    """Hashed, since an id from another study's file must not become a path."""
-    return [hashlib.sha256(key.encode()).hexdigest() for key in (info.id, info.content_sha256) if key]
+    return any_forgotten(study, info.id, info.content_sha256)

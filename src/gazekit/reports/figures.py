@@ -34,9 +34,9 @@ def figure(width_in: float = 9, height_in: float = 3.5, layout: Any = "constrain
         yield Figure((width_in, height_in), dpi=110, layout=layout)
 
 
-def picture(plot: Figure, caption: str = "") -> Picture:
+def picture(plot: Figure, caption: str = "", comment: str | None = None) -> Picture:
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        plot.savefig(content, format="png", pil_kwargs={"compress_level": 2})
+        plot.savefig(content, format="png", metadata={"Comment": comment}, pil_kwargs={"compress_level": 2})
     return Picture(content.getvalue(), caption)

@@ -11,6 +11,7 @@ from gazekit.geometry.screen import Screen
 from gazekit.reports.figures import figure, picture
 from gazekit.storage import write_whole
 from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.outputs import MARK
 from gazekit.tracking.smoothing import MAX_GAP_NS
 
 FIXATION_RADIUS_RAD = np.radians(2.0)
@@ -73,4 +74,4 @@ def write_heat_map(path: Path, gazes: Sequence[Gaze], screen: Screen) -> None:
         path_of = f"the first {MAX_PATH} of {len(found):,}" if len(found) > MAX_PATH else len(found)
         axes.set(xlim=(0, width), ylim=(height, 0), xlabel="x (px)", ylabel="y (px)")
         axes.set_title(f"Gaze in {len(points_px):,} frames, and {path_of} fixations")
-        write_whole(path, picture(plot).content)
+        write_whole(path, picture(plot, comment=MARK).content)

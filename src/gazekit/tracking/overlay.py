@@ -11,6 +11,7 @@ from gazekit.face.normalization import gaze_in_camera
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.storage import staged
 from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.outputs import MARK
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.smoothing import OneEuro
 from gazekit.video.encoder import Encoder
@@ -29,7 +30,7 @@ def overlay_video(path: Path, predictor: Predictor) -> Iterator[Callable[[Image,
         def draw(frame_bgr: Image, gaze: Gaze) -> None:
             nonlocal encoder, last_ns
             encoder = encoder or stack.enter_context(
-                closing(Encoder(aside, (frame_bgr.shape[1], frame_bgr.shape[0]), 23))
+                closing(Encoder(aside, (frame_bgr.shape[1], frame_bgr.shape[0]), 23, MARK))
             )
             last_ns = max(gaze.time_ns or 0, last_ns + 1000)
             encoder.write(with_gaze(frame_bgr, smooth(gaze), predictor), last_ns)

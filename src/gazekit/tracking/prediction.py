@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +12,16 @@ from gazekit.errors import GazekitError
 from gazekit.progress import Progress, silent
 from gazekit.recording.importers.arrays import Patches
 from gazekit.threads import ahead
+from gazekit.tracking import mirroring
 from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.outputs import require_replaceable
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.sources import Frames, open_source
 from gazekit.training.inputs import Inputs
 from gazekit.training.run import Run
 from gazekit.training.shelf import chunks
+
+IMAGES_TO_RECOGNISE = 3
 
 
 def predict(
@@ -24,22 +30,33 @@ def predict(
     *,
     participant: str | None = None,
     device: str | None = None,
+    mirrored: bool | None = None,
     fixed_effects: bool = False,
+    overwrite: bool = False,
     overlay: Path | None = None,
     heat_map: Path | None = None,
     progress: Progress = silent,
 ) -> Iterator[Gaze]:
     """One for each image, frame or row, unsmoothed. The `overlay` video and the `heat_map` are there after the last."""
-    opened = open_source(Path(source))
+    opened = open_source(source := Path(source))
+    for path in filter(None, (overlay, heat_map)):
+        require_replaceable(Path(path), source, overwrite)
     if (overlay or heat_map) and (isinstance(opened, Patches) or not opened.timed):
         raise GazekitError(f"An overlay or a heat map takes a video, and {source} is none.")
     if isinstance(opened, Patches):
         return _of_patches(run, opened, participant, device, fixed_effects)
-    session = opened.session
+    if session := opened.session:
+        participant, device = participant or session.participant, device or session.device_name
+    if mirrored is None and session:
+        mirrored = mirroring.of_session(run, session)
+    elif mirrored is None and not opened.timed:
+        first = list(islice(opened.images, IMAGES_TO_RECOGNISE))
+        mirrored, opened = mirroring.of_images(run, source, first), replace(opened, images=chain(first, opened.images))
     predictor = Predictor(
         run,
-        participant=participant or (session.participant if session else None),
-        device=device or (session.device_name if session else None),
+        participant=participant,
+        device=device,
+        mirrored=mirrored,
         described=session.device if session else None,
         fixed_effects=fixed_effects,
         stills=session is not None and not opened.timed,

@@ -33,8 +33,8 @@ class Sighting(NamedTuple):
 class Predictor:
     """For one participant's stream of frames on one device. It follows the face, so it is not thread-safe.
 
-    `described` stands in for the study's description of the device. With `stills`, each frame stands for a moment of
-    its own, as in a session, so that even one repeat is `frozen`.
+    `described` stands in for the study's description of the device, and `mirrored` for what is known of its camera.
+    With `stills`, each frame stands for a moment of its own, as in a session, so that even one repeat is `frozen`.
     """
 
     def __init__(
@@ -44,13 +44,14 @@ class Predictor:
         participant: str | None = None,
         device: str | None = None,
         described: Device | None = None,
+        mirrored: bool | None = None,
         fixed_effects: bool = False,
         stills: bool = False,
     ) -> None:
         run.require_normalization()
         self.who = run.who(participant, device)
         estimator = run.estimator(self.who)
-        self.device = run.device(self.who, described)
+        self.device = run.device(self.who, described, mirrored)
         self.screen = self.device.screen_geometry()
         self.readout, self._features, self._fixed_effects = estimator.readout, estimator.features, fixed_effects
         if self._features.spec.backbone != "compact":

@@ -30,13 +30,12 @@ class Tracker:
         device: str | None = None,
         camera: int | str | Path = 0,
         loop: bool = False,
+        mirrored: bool | None = None,
     ) -> None:
-        self.predictor = Predictor(run, participant=participant, device=device)
+        self.predictor = Predictor(run, participant=participant, device=device, mirrored=mirrored)
         self.is_live = loop or str(camera).isdecimal()
         self._learner, self._smooth = Learner(self.predictor), OneEuro()
-        described = self.predictor.device.camera
-        size_px = (described.width_px, described.height_px) if described.width_px and described.height_px else None
-        self._camera = Camera(camera, size_px) if self.is_live else None
+        self._camera = Camera(camera, self.predictor.device.frame_px) if self.is_live else None
         self._frames = _newest(self._camera) if self._camera else ahead(_every(Video(Path(str(camera)))))
 
     def __iter__(self) -> Iterator[Gaze]:
@@ -46,7 +45,6 @@ class Tracker:
         number, time_ns, frame_bgr = next(self._frames)
         if frame_bgr is None:
             return Gaze(number, time_ns, status="unreadable")
-        self.predictor.device.require_frame_shape((frame_bgr.shape[1], frame_bgr.shape[0]))
         gaze = self.predictor.predict(frame_bgr, time_ns, number)
         self._learner.remember(time_ns)
         return self._smooth(gaze)
@@ -82,4 +80,4 @@ def _newest(camera: Camera) -> Generator[tuple[int, int, Image | None], None, No
 
 def _every(video: Video) -> Generator[tuple[int, int, Image | None], None, None]:
     for number, frame_bgr in video.frames(range(len(video))):
-        yield number, int(video.times_ns[number]), frame_bgr
+        yield number, int(video.elapsed_ns[number]), frame_bgr

@@ -7,14 +7,17 @@ import pandas as pd
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
+from gazekit.recording.tombstones import ForgottenError, any_forgotten
 from gazekit.training.adaptation import adapted
-from gazekit.training.catalogue import as_seen, catalogue, current_dataset, merged, name_in, without
+from gazekit.training.catalogue import catalogue, current_dataset, holdout, name_in
 from gazekit.training.estimator import Estimator
 from gazekit.training.evaluation import score_rows, stored_scores
 from gazekit.training.readout import Who
 from gazekit.training.run import Fit, Run, RunInfo, new_run_folder
-from gazekit.training.run_writer import devices_of, mended_mirrors, participants_of, write_run, writing_runs
+from gazekit.training.run_participants import devices_of, participants_of
+from gazekit.training.run_writer import write_run, writing_runs
 from gazekit.training.samples import Samples
+from gazekit.training.unseen import unseen_by, with_test_session
 
 SAMPLES_TO_COMPARE_FITS = 40
 
@@ -23,6 +26,8 @@ class Adapted(NamedTuple):
     run: Run
     who: Who
     samples: int
+    scores: pd.DataFrame
+    """On their other samples. Empty where there are none."""
 
 
 def adapt(
@@ -39,11 +44,11 @@ def adapt(
     new_run_folder(study, name, stem, overwrite)
     dataset = current_dataset(study, old.settings)
     run.require_normalization(dataset.settings)
-    rows = catalogue(dataset)
-    participant = name_in(rows, "participant", participant)
-    rows = rows[rows["participant"] == participant]
-    device = name_in(rows, "device", device)
-    rows = without(rows[rows["device"] == device], old.seen)[:samples]
+    everything = catalogue(dataset)
+    participant = name_in(everything, "participant", participant)
+    device = name_in(everything[everything["participant"] == participant], "device", device)
+    unseen = unseen_by(run, dataset, everything, [participant]).query("participant == @participant & device == @device")
+    rows = unseen[:samples]
     if rows.empty:
         raise GazekitError(
             f"{run.name} has seen all samples of {participant} on {device}. Record more, and build the dataset."
@@ -58,7 +63,19 @@ def adapt(
         "dataset": who.level("dataset") in estimator.readout.effects,
     }
     new = [factor for factor, is_known in known.items() if not is_known]
-    estimator = adapted(estimator, Samples.load(dataset, rows, estimator.features.spec.inputs), who, new)
+
+    def adapted_on(chosen: pd.DataFrame) -> Estimator:
+        return adapted(estimator, Samples.load(dataset, chosen, estimator.features.spec.inputs), who, new)
+
+    # It is scored on the samples that are left, or, where it takes them all, as `train` scores a fit.
+    final, new_to_base = adapted_on(rows), unseen_by(run, dataset, everything, base.saw).index
+    held = unseen.drop(rows.index).query("source == 'explicit'")
+    held = held if len(held) else holdout(rows)
+    held, before = held[held.index.isin(new_to_base)], rows[~rows.index.isin(held.index)]
+    scores = pd.DataFrame()
+    if len(held) and len(before):
+        scores = score_rows(final if len(before) == len(rows) else adapted_on(before), dataset, held)
+        scores = with_test_session(scores, pd.concat([everything.drop(new_to_base), before]), everything)
 
     fit = base.model_copy(update={"saw": sorted({*base.saw, participant}), "devices": sorted({*base.devices, device})})
     if not own:
@@ -69,18 +86,28 @@ def adapt(
         settings=old.settings,
         build=old.build,
         fits=[*(other for other in old.fits if other != own), fit],
-        participants=old.participants | participants_of(dataset, {participant}, merged(old.seen, as_seen(rows))),
+        participants=participants_of(study, dataset, {participant}, rows, old.participants),
         devices=old.devices | devices_of(study, dataset, rows),
-        mended_mirrors=old.mended_mirrors | mended_mirrors(dataset, rows),
         adapted_from=run.name,
+        adapted_to=(participant, device),
     )
     files: dict[str, Estimator | Path] = {other.file: run.folder / other.file for other in old.fits}
-    scores = stored_scores(run)
-    if scores is not None:
-        scores = scores[(scores["participant"] != participant) | (scores["device"] != device)]
+    all_scores = pd.concat([_unchanged_scores(run, fit, who, new), scores], ignore_index=True)
     with writing_runs(study):
+        if any_forgotten(study, *info.seen):
+            raise ForgottenError(f"A participant of {run.name} has been forgotten meanwhile. Run this again.")
         folder = new_run_folder(study, name, stem, overwrite)
-        return Adapted(write_run(study, folder, info, files | {fit.file: estimator}, scores, overwrite), who, len(rows))
+        made = write_run(study, folder, info, files | {fit.file: final}, all_scores, overwrite)
+    return Adapted(made, who, len(rows), scores)
+
+
+def _unchanged_scores(run: Run, fit: Fit, who: Who, new: list[str]) -> pd.DataFrame | None:
+    """Those of the participants and devices that are predicted exactly as before."""
+    if (scores := stored_scores(run)) is None:
+        return None
+    is_them, is_it = scores["participant"] == who.participant, scores["device"] == who.device
+    is_changed = (is_them & is_it) | (is_them & ("participant" in new)) | (is_it & ("device" in new))
+    return scores[~(is_changed & (is_them | (fit.participant is None)))]
 
 
 def _nearest_fit(run: Run, dataset: Dataset, rows: pd.DataFrame, participant: str) -> Fit:

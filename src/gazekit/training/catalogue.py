@@ -1,11 +1,11 @@
 """A dataset's samples without their images, and the rules that choose among them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset
@@ -14,13 +14,16 @@ from gazekit.face.normalization import Normalization
 from gazekit.recording.study import Study, choose
 from gazekit.training.settings import ModelSettings, TrainSettings
 
-MIN_HOLDOUT_SESSION = 20
-"""Samples. A figure from a smaller session would mostly be chance."""
+MIN_TEST_SAMPLES = 10
+"""Whole sessions are held out where they have this many samples, and as many remain to learn from."""
+MIN_SAMPLES_TO_SPLIT = 20
+"""The last third of a smaller session would give a figure that is mostly chance."""
 PAIR = ["participant", "device"]
 COLUMNS = [*PAIR, "dataset", "session", "sample", "source"]
 
 Seen = dict[str, list[int]]
 """For a session's id, the numbers of some of its samples."""
+Item = TypeVar("Item", int, str)
 
 logger = logging.getLogger(__name__)
 
@@ -38,14 +41,17 @@ def current_dataset(study: Study, settings: ModelSettings) -> Dataset:
 
 
 def catalogue(dataset: Dataset) -> pd.DataFrame:
-    """One row a sample, in the study's order: `COLUMNS`, `session_id` and `validation`."""
+    """One row a sample, in the study's order: `COLUMNS`, `picture_hash`, `session_id` and `validation`.
+
+    A picture that a participant's device has twice, as after importing a copy, counts once.
+    """
     if not dataset.samples:
         raise GazekitError(f"{dataset.folder} has no samples. {dataset.folder / 'report.html'} says what was dropped.")
-    rows: pd.DataFrame = pa.concat_tables(dataset.batches(COLUMNS)).to_pandas()
+    rows: pd.DataFrame = dataset.table([*COLUMNS, "picture_hash"]).to_pandas()
     counts = [session.samples for session in dataset.sessions]
     rows["session_id"] = np.repeat([session.id for session in dataset.sessions], counts)
     rows["validation"] = np.repeat([session.protocol == "validation" for session in dataset.sessions], counts)
-    return rows
+    return rows[rows["picture_hash"].isna() | ~rows.duplicated([*PAIR, "picture_hash"])]
 
 
 def sessions_of(dataset: Dataset, rows: pd.DataFrame) -> list[BuiltSession]:
@@ -81,21 +87,28 @@ def holdout(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _holdout_of_pair(rows: pd.DataFrame) -> pd.DataFrame:
-    large = rows[rows.groupby("session_id")["sample"].transform("size") >= MIN_HOLDOUT_SESSION]
-    if large["validation"].any():
-        return large[large["validation"]]
-    if large.empty:
-        return large
-    last = large[large["session_id"] == large["session_id"].iloc[-1]]
-    # Holding out a whole session is only fair where enough of others remains to learn from.
-    return last if len(rows) - len(last) >= MIN_HOLDOUT_SESSION else last[len(last) - len(last) // 3 :]
+    """The validation sessions; else the last session that is large enough, or the last few; else a last third."""
+    if rows["validation"].any():
+        return rows[rows["validation"]]
+    sizes = rows.groupby("session_id", sort=False).size()
+    after = sizes[::-1].cumsum()[::-1] - sizes
+    for sessions in (sizes.index[sizes >= MIN_TEST_SAMPLES][-1:], sizes.index[after < MIN_TEST_SAMPLES]):
+        if MIN_TEST_SAMPLES <= sizes[sessions].sum() <= len(rows) - MIN_TEST_SAMPLES:
+            return rows[rows["session_id"].isin(sessions)]
+    largest = rows[rows["session_id"] == sizes.idxmax()]
+    return largest[len(largest) - len(largest) // 3 :] if len(largest) >= MIN_SAMPLES_TO_SPLIT else rows[:0]
+
+
+def apart_from(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The rows that are not among `others`, and show none of their pictures."""
+    return rows[~rows.index.isin(others.index) & ~rows["picture_hash"].isin(others["picture_hash"].dropna())]
 
 
 def as_seen(rows: pd.DataFrame) -> Seen:
     return {str(session): samples.tolist() for session, samples in rows.groupby("session_id", sort=False)["sample"]}
 
 
-def merged(*seens: Seen) -> Seen:
+def merged(*seens: Mapping[str, list[Item]]) -> dict[str, list[Item]]:
     sessions = dict.fromkeys(session for seen in seens for session in seen)
     return {session: sorted({number for seen in seens for number in seen.get(session, [])}) for session in sessions}
 

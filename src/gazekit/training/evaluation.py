@@ -3,17 +3,23 @@
 import hashlib
 import io
 from collections.abc import Sequence
+from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import DamagedFileError, GazekitError
-from gazekit.training.catalogue import MIN_HOLDOUT_SESSION, PAIR, catalogue, current_dataset, named, without
+from gazekit.training.catalogue import PAIR, catalogue, current_dataset, named
 from gazekit.training.data_quality import with_lost_holds
 from gazekit.training.estimator import Estimator
 from gazekit.training.run import SCORES_FILE, Run
 from gazekit.training.samples import Samples
 from gazekit.training.scores import score
+from gazekit.training.unseen import LATER, SAME, unseen_by, with_test_session
+
+MIN_LATER_SAMPLES = 5
+"""So many take the place of the stored figure. A validation does so however short it is."""
 
 
 def evaluate(
@@ -21,38 +27,38 @@ def evaluate(
 ) -> pd.DataFrame:
     """For each participant and device, the scores from the first of these that there is:
 
-    enough explicit samples that came after the run, the holdout that `train` scored, any others that it has not seen.
+    explicit samples that came after the run, the holdout that `train` scored, any others that it has not seen.
     """
     dataset = current_dataset(run.study, run.info.settings)
-    rows = named(catalogue(dataset), participants, devices).query("source == 'explicit'")
+    everything = catalogue(dataset)
+    rows = named(everything, participants, devices).query("source == 'explicit'")
     rows = rows if devices else rows[rows["device"].isin(run.info.devices)]
     if participants and run.info.settings.is_personal:
         for participant in rows["participant"].unique():
             run.who(participant, next(iter(run.info.devices)))  # refuses someone without a fit
-    unseen = without(rows, run.info.seen)
-    later = unseen[~unseen["session_id"].isin(run.info.seen)]
-    later = later[later.groupby(PAIR)["sample"].transform("size") >= MIN_HOLDOUT_SESSION]
     stored = None if fixed_effects else stored_scores(run)
-    if stored is not None:
-        stored = _without_pairs(stored.merge(rows[PAIR].drop_duplicates()), later)
-    left_out = _without_pairs(unseen, later if stored is None else pd.concat([later[PAIR], stored[PAIR]]))
-    parts = [stored, score_run(run, dataset, pd.concat([later, left_out]), fixed_effects)]
-    if not (found := [part for part in parts if part is not None and len(part)]):
+    unseen_by_fit = cache(lambda *saw: unseen_by(run, dataset, everything, saw))
+    parts = []
+    for (participant, device), of_pair in rows.groupby(PAIR, sort=False):
+        if (fit := run.fit_for(participant, device)) is None:
+            continue
+        all_unseen = unseen_by_fit(*fit.saw)
+        unseen = of_pair[of_pair.index.isin(all_unseen.index)]
+        later = unseen[~unseen["session_id"].isin(run.info.seen)]
+        is_enough = len(later) >= MIN_LATER_SAMPLES or later["validation"].any()
+        held = [] if stored is None else stored[(stored[PAIR] == [participant, device]).all(axis=1)]
+        if len(held) and not is_enough:
+            parts.append(held)
+        elif len(unseen):
+            run.require_normalization(dataset.settings)
+            scores = score_rows(run.load(fit), dataset, later if is_enough else unseen, fixed_effects)
+            parts.append(with_test_session(scores, everything.drop(all_unseen.index), everything))
+    if not parts:
         raise GazekitError(
             f"{run.name} has seen every explicit sample that it could be scored on. Record more (gazekit collect "
             "--protocol validation, then gazekit build-dataset), or train without --holdout none."
         )
-    return pd.concat(found, ignore_index=True)
-
-
-def score_run(run: Run, dataset: Dataset, rows: pd.DataFrame, fixed_effects: bool = False) -> pd.DataFrame | None:
-    """On those of the rows that the run has a fit for."""
-    parts = []
-    for (participant, device), of_pair in rows.groupby(PAIR, sort=False):
-        if fit := run.fit_for(participant, device):
-            run.require_normalization(dataset.settings)
-            parts.append(score_rows(run.load(fit), dataset, of_pair, fixed_effects))
-    return pd.concat(parts, ignore_index=True) if parts else None
+    return pd.concat(parts, ignore_index=True)
 
 
 def score_rows(estimator: Estimator, dataset: Dataset, rows: pd.DataFrame, fixed_effects: bool = False) -> pd.DataFrame:
@@ -68,8 +74,9 @@ def stored_scores(run: Run) -> pd.DataFrame | None:
     content = path.read_bytes() if path.is_file() else b""
     if hashlib.sha256(content).hexdigest() != run.info.scores_sha256:
         raise DamagedFileError(f"{path} is missing or damaged. To make a new run: gazekit train")
-    return pd.read_parquet(io.BytesIO(content))
-
-
-def _without_pairs(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    return rows[~pd.MultiIndex.from_frame(rows[PAIR]).isin(list(others[PAIR].itertuples(index=False, name=None)))]
+    scores = pd.read_parquet(io.BytesIO(content))
+    if "test_session" not in scores:  # format 1: a session was held out whole, or its last third was
+        scored = scores.groupby("session_id")["sample"].agg(set)
+        is_part = {key: bool(set(run.info.seen.get(str(key), [])) - numbers) for key, numbers in scored.items()}
+        scores["test_session"] = np.where(scores["session_id"].map(is_part), SAME, LATER)
+    return scores

@@ -1,13 +1,15 @@
 """One fit as a task for any worker. Its work lies in the study's cache, so a fit that is started again goes on."""
 
 import hashlib
+import json
 import logging
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -15,11 +17,14 @@ import pandas as pd
 from filelock import FileLock
 
 from gazekit.dataset.reader import Dataset
-from gazekit.errors import DamagedFileError
+from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.parallel import one_thread
 from gazekit.progress import Progress
+from gazekit.recording.study import Study
+from gazekit.recording.tombstones import ForgottenError, any_forgotten
+from gazekit.storage import write_whole
 from gazekit.training import baselines
-from gazekit.training.catalogue import as_seen, sessions_of
+from gazekit.training.catalogue import as_seen, merged, sessions_of
 from gazekit.training.estimator import Estimator
 from gazekit.training.features import Features
 from gazekit.training.fitting import Fitting
@@ -29,6 +34,7 @@ from gazekit.training.personal import fit_personal
 from gazekit.training.pretrained import pretrained
 from gazekit.training.samples import Extras, Samples, input_spec
 from gazekit.training.settings import PERSONAL_MODELS, ModelSettings
+from gazekit.training.upkeep import SAW_FILE
 from gazekit.version import __version__
 
 _FITTERS: dict[str, Callable[[Fitting], Estimator]] = {
@@ -52,6 +58,8 @@ class FitJob:
     cache: Path
     start: Path | None = None
     """The fit whose network this one starts from."""
+    start_saw: Mapping[str, list[str]] = field(default_factory=dict)
+    """That fit's participants, each with the ids of their sessions."""
 
     @cached_property
     def key(self) -> str:
@@ -84,20 +92,42 @@ class FitJob:
         takes_landmarks = self.settings.is_personal and self.settings.is_default_network
         return spec if takes_landmarks else spec.model_copy(update={"landmarks": 0})
 
+    @cached_property
+    def saw(self) -> dict[str, list[str]]:
+        """Every participant who shapes it, with the ids of their sessions."""
+        own = self.rows.groupby("participant")["session_id"].unique()
+        return merged({str(name): list(ids) for name, ids in own.items()}, self.start_saw)
+
+    @property
+    def is_forgotten(self) -> bool:
+        return any_forgotten(Study(self.dataset.folder.parent), *chain(*self.saw.values()))
+
     def estimator(self) -> Estimator:
-        """Fits it, unless that has been done."""
-        with self._lock():
-            self.folder.mkdir(exist_ok=True)
-            with suppress(DamagedFileError):
-                return Estimator.read(self.file)
-            extras: Extras = "none" if self.settings.recipe == "paper" else "some"
-            samples = Samples.load(self.dataset, self.rows, self.input_spec(), extras)
-            start, checkpoint = self._starting_features(samples.spec), self.folder / "checkpoint.safetensors"
-            fitting = Fitting(samples, self.settings, start, checkpoint, self._note_step)
-            with threads_for(self.settings):
-                _FITTERS[self.settings.model](fitting).write(self.file)
-            self._note_step(1, 1)
+        """Fits it, unless that has been done. It stops, and leaves nothing, once somebody in it is forgotten."""
+        try:
+            with self._lock():
+                write_whole(self.folder / SAW_FILE, json.dumps(self.saw).encode())
+                return self._fit_once()
+        except (GazekitError, OSError):
+            if not self.is_forgotten:
+                raise
+            self.discard()
+            raise ForgottenError("A participant was forgotten during the fit. Run this again.") from None
+
+    def _fit_once(self) -> Estimator:
+        if self.is_forgotten:  # `forget` marks sessions before it looks for SAW_FILE, so one of the two notices
+            raise ForgottenError
+        with suppress(DamagedFileError):
             return Estimator.read(self.file)
+        extras: Extras = "none" if self.settings.recipe == "paper" else "some"
+        samples = Samples.load(self.dataset, self.rows, self.input_spec(), extras)
+        start, checkpoint = self._starting_features(samples.spec), self.folder / "checkpoint.safetensors"
+        with threads_for(self.settings):
+            _FITTERS[self.settings.model](Fitting(samples, self.settings, start, checkpoint, self._note_step)).write(
+                self.file
+            )
+        self._note_step(1, 1)
+        return Estimator.read(self.file)
 
     def share_done(self) -> float:
         try:
@@ -119,6 +149,8 @@ class FitJob:
 
     def _note_step(self, done: int, total: int) -> None:
         """A file reaches the command from any process or machine."""
+        if not (self.folder / SAW_FILE).exists():
+            raise GazekitError(f"{self.folder} was removed during the fit. Run this again.")
         if done % max(1, total // 100) == 0:
             (self.folder / "progress").write_text(str(done / total))
 

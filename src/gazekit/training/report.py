@@ -13,8 +13,10 @@ from gazekit.training.catalogue import PAIR
 from gazekit.training.data_quality import QUALITY
 from gazekit.training.run import Run
 from gazekit.training.samples import TARGET
-from gazekit.training.scores import ERRORS, POINT, means
+from gazekit.training.scores import ERRORS, FLATTERS, POINT, means, test_sessions
 from gazekit.training.shelf import evenly
+from gazekit.training.unseen import SAME
+from gazekit.wording import joined
 
 MAX_MAP_POINTS, MAPS_ABREAST, MAX_LEGEND_ENTRIES = 400, 3, 8
 _ERROR_HEADS = ["Samples", "Error °", "Error cm", "Error px", "Always the centre °"]
@@ -32,16 +34,13 @@ def write_report(path: Path, name: str, run: Run, scores: pd.DataFrame | None) -
         "Devices": len(info.devices),
         "Samples learned from": sum(map(len, info.seen.values())),
     }
-    if scores is None:
-        errors = [
-            Section("Error", [Notice("Nothing was held out. Record a further session, then run gazekit evaluate.")])
-        ]
-    else:
-        headlines = {"Held-out error": f"{means(scores, ['device'])['error_deg'].mean():.2f}°"} | headlines
+    errors = [Section("Error", [Notice("Nothing was held out. Record a further session, then run gazekit evaluate.")])]
+    if scores is not None:
+        headlines = _headline(run, scores) | headlines
         errors = _error_sections(run, scores, with_plots=info.adapted_from is None)
     # An adapted run is written in an instant, and its curves and maps are those of the run that it came from.
     learning = (
-        [f"Adapted from the run {info.adapted_from}, whose report has the plots."]
+        [f"Adapted from the run {info.adapted_from}, whose report has the plots. Other figures are that run's."]
         if info.adapted_from
         else _curves(run)
     )
@@ -56,6 +55,25 @@ def write_report(path: Path, name: str, run: Run, scores: pd.DataFrame | None) -
     write_page(path, f"Run {name}", sections, f"{info.settings.model}, made {info.created_utc:%Y-%m-%d %H:%M} UTC")
 
 
+def _headline(run: Run, scores: pd.DataFrame) -> dict[str, object]:
+    """An adapted run's is of what it was adapted to."""
+    label = "Held-out error"
+    if pair := run.info.adapted_to:
+        label, scores = "Error of {} on {}".format(*pair), scores[(scores[PAIR] == list(pair)).all(axis=1)]
+    if scores.empty:
+        return {label: "not measured"}
+    error_deg = means(scores, ["device"])["error_deg"].mean()
+    return {f"{label}, {test_sessions(scores['test_session'])} session": f"{error_deg:.2f}°"}
+
+
+def _unscored(run: Run, scores: pd.DataFrame) -> list[Block]:
+    scored, known = set(scores[PAIR].itertuples(index=False, name=None)), run.info.participants
+    pairs = [(name, device) for name in run.people if name in known for device in known[name].devices]
+    missing = [" on ".join(pair) for pair in pairs if pair[1] in run.info.devices and pair not in scored]
+    notice = Notice(f"No sample was held out for {joined(missing, 'and')}, so that error is unknown.")
+    return [notice] if missing else []
+
+
 def _plain(value: Any) -> str:
     if isinstance(value, dict):
         value = tuple(f"{key}={item}" for key, item in value.items())
@@ -65,8 +83,8 @@ def _plain(value: Any) -> str:
 def _error_sections(run: Run, scores: pd.DataFrame, with_plots: bool) -> list[Section]:
     def table(by: list[str], columns: list[str], heads: list[str]) -> Table:
         found = means(scores, by).assign(data_loss=lambda rows: 100 * rows["data_loss"]).dropna(subset=columns[1])
-        rows = list(found[columns].reset_index().itertuples(index=False))
-        return Table([*map(str.capitalize, by), *heads], rows, text_columns=len(by))
+        rows = list(found[["test_session", *columns]].reset_index().itertuples(index=False))
+        return Table([*map(str.capitalize, by), "Session", *heads], rows, text_columns=len(by) + 1)
 
     blocks: list[Block] = [
         "The mean angle between the predicted gaze and the label, on the held-out samples, before they were fitted in.",
@@ -74,6 +92,7 @@ def _error_sections(run: Run, scores: pd.DataFrame, with_plots: bool) -> list[Se
     ]
     if scores["participant"].nunique() > 1:
         blocks.append(table(PAIR, ["samples", *ERRORS], _ERROR_HEADS))
+    blocks += _unscored(run, scores) + [Notice(FLATTERS)] * bool((scores["test_session"] == SAME).any())
     if with_plots and scores["x_px"].notna().any():
         blocks.append(_maps(run, scores.dropna(subset=POINT)))
     sections = [Section("Error", blocks)]

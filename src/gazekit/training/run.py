@@ -4,14 +4,18 @@ import logging
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
 from gazekit.dataset.settings import BuildSettings
 from gazekit.errors import GazekitError, unknown
 from gazekit.face.normalization import Normalization
+from gazekit.own_files import OwnFiles
+from gazekit.recording.descriptions import differing_parts, with_mirrored, with_parts
 from gazekit.recording.device import Device
-from gazekit.recording.names import checked_name
+from gazekit.recording.names import checked_name, name_key
+from gazekit.recording.plausibility import require_possible
 from gazekit.recording.study import Study, choose
 from gazekit.storage import Settings, Stored
 from gazekit.training.estimator import Estimator
@@ -19,6 +23,7 @@ from gazekit.training.readout import Who
 from gazekit.training.settings import TrainSettings
 
 RUN_FILE, SCORES_FILE, METRICS_FILE, REPORT_FILE = "run.json", "scores.parquet", "metrics.json", "report.html"
+RUN_FILES = OwnFiles(r"run\.json|scores\.parquet|metrics\.json|report\.html|fit-\d+\.safetensors")
 
 logger = logging.getLogger(__name__)
 
@@ -38,11 +43,32 @@ class Participant(Settings):
     dataset: str
     seen: dict[str, list[int]]
     """For each session of theirs that there was at the time, by id, the samples that the run learned from."""
+    pictures: dict[str, list[str]] = {}
+    """By session, the hashes of those samples' pictures, by which they are known in any other session."""
     devices: dict[str, Device]
-    """As their own last session on each describes it. Two people's "laptop" need not be one machine."""
+    """What to predict with: each as their last session's labels rest on it."""
+    described: dict[str, Device] = {}
+    """Each as the study described it for them at the time."""
+    mended_mirrors: dict[str, bool | None] = {}
+    """By device, `camera.mirrored` where the build found the opposite of what is described. None where their sessions
+    on it differ, and nothing tells which is the latest."""
+    mirrored: dict[str, bool] = {}
+    """By session, whether its frames were flipped."""
+
+
+def _mirrors_by_participant(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one finding for each device's name. It holds for those whose own last session agrees."""
+    mended = content.pop("mended_mirrors", {})
+    for participant in content["participants"].values():
+        own = {name: device["camera"]["mirrored"] for name, device in participant["devices"].items()}
+        participant["mended_mirrors"] = {name: found for name, found in mended.items() if own.get(name) == found}
+        participant["described"] = {name: device for name, device in content["devices"].items() if device}
+    return content
 
 
 class RunInfo(Stored):
+    MIGRATIONS = {1: _mirrors_by_participant}
+
     created_utc: datetime = Field(default_factory=lambda: datetime.now(UTC))
     settings: TrainSettings
     build: BuildSettings
@@ -50,15 +76,19 @@ class RunInfo(Stored):
     participants: dict[str, Participant]
     devices: dict[str, Device | None]
     """As the study described them at the time. None for imported patches."""
-    mended_mirrors: dict[str, bool] = {}
-    """By device, `camera.mirrored` where the build found it to be the opposite of what is described."""
     scores_sha256: str | None = None
     """Of `scores.parquet`, where something was held out."""
     adapted_from: str | None = None
+    adapted_to: tuple[str, str] | None = None
+    """The participant and the device."""
 
     @property
     def seen(self) -> dict[str, list[int]]:
         return {session: numbers for each in self.participants.values() for session, numbers in each.seen.items()}
+
+    def sessions_seen_by(self, fit: Fit) -> dict[str, list[str]]:
+        """For each participant who shaped it, the ids of their sessions."""
+        return {name: list(self.participants[name].seen) if name in self.participants else [] for name in fit.saw}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +129,7 @@ class Run:
         if participant is None and not personal and len(people) > 1:
             logger.info("No participant is named, so %s predicts as for someone it has not seen.", self.name)
             participant = ""
-        elif participant is None or participant.casefold() in map(str.casefold, people):
+        elif participant is None or name_key(participant) in map(name_key, people):
             participant = choose("participant", participant, people)
         elif personal:
             adapt = f"To add them, run: gazekit adapt {self.name} --participant {participant}"
@@ -128,30 +158,36 @@ class Run:
             self._estimators[fit.file] = Estimator.read(self.folder / fit.file)
         return self._estimators[fit.file]
 
-    def device(self, who: Who, described: Device | None = None) -> Device:
-        """The geometry to predict with: `described`, if a recording brings its own."""
+    def device(self, who: Who, described: Device | None = None, mirrored: bool | None = None) -> Device:
+        """The geometry to predict with: `described`, if a recording brings its own. `mirrored` is the user's word."""
         name, fit = who.device, self.fit_for(who.participant, who.device)
         if fit is None or name not in fit.devices:
             logger.warning("%s has not seen the device %s, and uses the shared model for it.", self.name, name)
-        device, then = described or self._description(who), self.info.devices.get(name)
-        if then and name in self.info.mended_mirrors and device.camera.name == then.camera.name:
-            camera = device.camera.model_copy(update={"mirrored": self.info.mended_mirrors[name]})
-            return device.model_copy(update={"camera": camera})
-        return device
+        device = require_possible(described or self._description(who), f"The device {name}")
+        known = self.info.participants.get(who.participant)
+        own = known.devices.get(name) if known and name in known.mended_mirrors else None
+        if mirrored is None and known and own and own.camera.name == device.camera.name:
+            mirrored = known.mended_mirrors[name]
+            if mirrored is None:
+                raise GazekitError(
+                    f"Some of {who.participant}'s sessions on {name} have mirrored frames and some don't. Say which "
+                    "these are, with --mirrored or --no-mirrored."
+                )
+        return device if mirrored is None else with_mirrored(device, mirrored)
 
     def _description(self, who: Who) -> Device:
-        """The one that the participant's labels rest on, unless the device has been described anew since."""
-        name, then = who.device, self.info.devices.get(who.device)
-        now = self.study.device(name) if then is None or self.study.device_file(name).is_file() else then
-        if then is not None and now != then:
+        """The one that the participant's labels rest on, with whatever has been described anew since."""
+        name, known = who.device, self.info.participants.get(who.participant)
+        now = self.study.described(name, who.participant)
+        if known is None or name not in known.devices:
+            return now or self.info.devices.get(name) or self.study.device(name)
+        own, then = known.devices[name], known.described.get(name, known.devices[name])
+        if own.screen_px == then.screen_px[::-1] != then.screen_px:  # a run of format 1 kept it as it was last held
+            own = then
+        device = with_parts(own, now, differing_parts(then, now)) if now else own
+        if device != own:
             logger.warning("%s has been described anew since %s was trained. Record and train again.", name, self.name)
-        known = self.info.participants.get(who.participant)
-        own = known.devices.get(name) if known and now == then else None
-        held_sideways = own and (own.screen.height_px, own.screen.width_px) == (
-            now.screen.width_px,
-            now.screen.height_px,
-        )
-        return now if own is None or held_sideways else own
+        return device
 
     def require_normalization(self, build: BuildSettings | None = None) -> None:
         """That of a dataset, or without one that which this version of gazekit computes."""
@@ -170,9 +206,9 @@ class Run:
 
 def run_folders(study: Study) -> list[Path]:
     """Damaged ones too, but no folder that a user has put beside them."""
-    return sorted(
-        {path.parent for name in (RUN_FILE, "fit-*.safetensors") for path in study.runs.glob(f"[!.]*/{name}")}
-    )
+    folders = {path.parent for path in study.runs.glob("[!.]*/fit-*.safetensors")}
+    described = (path for path in study.runs.glob(f"[!.]*/{RUN_FILE}") if path.parent not in folders)
+    return sorted(folders | {path.parent for path in described if b'"tool_version"' in path.read_bytes()})
 
 
 def readable_runs(study: Study) -> list[Run]:
@@ -188,10 +224,10 @@ def readable_runs(study: Study) -> list[Run]:
 
 def new_run_folder(study: Study, name: str | None, stem: str, overwrite: bool = False) -> Path:
     """The folder for `name`, which must be free, or for `stem` with the next free number."""
-    taken = {folder.name.casefold() for folder in study.runs.glob("*")}
-    name = name or next(free for n in range(1, len(taken) + 2) if (free := f"{stem[:70]}-{n}").casefold() not in taken)
+    taken = {name_key(folder.name) for folder in study.runs.glob("*")}
+    name = name or next(free for n in range(1, len(taken) + 2) if name_key(free := f"{stem[:70]}-{n}") not in taken)
     name = checked_name("run", name)
-    if name.casefold() in taken and not overwrite:
+    if name_key(name) in taken and not overwrite:
         raise GazekitError(
             f"The run {study.runs / name} exists. Choose another --name, or replace it with --overwrite."
         )

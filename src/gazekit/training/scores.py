@@ -1,6 +1,6 @@
 """A model's error on each sample, and its means."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,11 @@ from gazekit.training.samples import ORIGIN, TARGET, Samples
 ERRORS = ["error_deg", "error_cm", "error_px", "centre_error_deg"]
 """The last is that of always answering the screen's centre."""
 POINT = ["x_px", "y_px"]
+USELESS_SHARE = 0.8
+FLATTERS = (
+    "A figure from the same session as the training samples flatters, since much of the error is a shift between "
+    "sessions. Record another before you quote it."
+)
 
 
 def score(estimator: Estimator, samples: Samples, fixed_effects: bool = False) -> pd.DataFrame:
@@ -56,7 +61,19 @@ def means(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     pairs = scores.groupby(PAIR, sort=False)
     of_pairs = pairs[[*ERRORS, *QUALITY]].mean().assign(samples=pairs["error_deg"].count())
     groups = of_pairs.groupby(list(by), sort=False)
-    return groups.mean().assign(samples=groups["samples"].sum()).dropna(subset="error_deg")
+    sessions = scores.groupby(list(by), sort=False)["test_session"].agg(test_sessions)
+    return groups.mean().assign(samples=groups["samples"].sum(), test_session=sessions).dropna(subset="error_deg")
+
+
+def test_sessions(values: Iterable[str]) -> str:
+    """For a figure: `same`, `later` or `earlier` where that holds for all its samples, else `mixed`."""
+    found = set(values)
+    return found.pop() if len(found) == 1 else "mixed"
+
+
+def is_useless(scores: pd.DataFrame) -> "pd.Series[bool]":
+    """For rows of mean errors, whether always answering the screen's centre does nearly as well."""
+    return scores["error_deg"] > USELESS_SHARE * scores["centre_error_deg"]
 
 
 def as_json(scores: pd.DataFrame) -> dict[str, Any]:
@@ -68,7 +85,8 @@ def as_json(scores: pd.DataFrame) -> dict[str, Any]:
 
     devices = table("device")
     error_deg = float(np.mean([device["error_deg"] for device in devices.values()])) if devices else None
-    return {"error_deg": error_deg, "devices": devices, "participants": table("participant")}
+    session = test_sessions(scores["test_session"])
+    return {"error_deg": error_deg, "test_session": session, "devices": devices, "participants": table("participant")}
 
 
 def _length(vectors: Floats) -> Floats:

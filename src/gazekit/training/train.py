@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -10,27 +11,31 @@ from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
+from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
+from gazekit.recording.tombstones import ForgottenError
 from gazekit.training.catalogue import (
-    as_seen,
+    apart_from,
     catalogue,
     current_dataset,
     holdout,
-    merged,
     name_in,
     named,
     sessions_of,
     within_limits,
-    without,
 )
 from gazekit.training.duration import expected_seconds, in_words
 from gazekit.training.estimator import History
 from gazekit.training.evaluation import score_rows
 from gazekit.training.jobs import FitJob, processes_for, watching
 from gazekit.training.run import Fit, Run, RunInfo, new_run_folder
-from gazekit.training.run_writer import devices_of, mended_mirrors, participants_of, write_run, writing_runs
+from gazekit.training.run_participants import devices_of, participants_of
+from gazekit.training.run_writer import write_run, writing_runs
+from gazekit.training.scores import ERRORS, is_useless
 from gazekit.training.settings import TrainSettings
+from gazekit.training.unseen import unseen_by, with_test_session
 from gazekit.training.upkeep import fits_cache
+from gazekit.wording import counted
 
 MIN_SAMPLES = 5
 """For each participant of a personal model, or in all for a model across people."""
@@ -48,6 +53,7 @@ class _Plan:
     scored: FitJob | None
     """Without the holdout. Where that leaves the same samples, it is `final`."""
     held: pd.DataFrame
+    scores: pd.DataFrame | None = None
 
 
 def train(
@@ -62,42 +68,98 @@ def train(
 ) -> Run:
     new_run_folder(study, name, settings.model, overwrite)
     dataset = current_dataset(study, settings)
-    rows = named(catalogue(dataset), settings.participants, settings.devices)
+    everything = catalogue(dataset)
+    rows = named(everything, settings.participants, settings.devices)
     limit = {name_in(rows, "device", device): most for device, most in settings.limit.items()}
     settings = settings.model_copy(update={"limit": limit})
     start = Run.open(study, settings.init) if settings.init else None
-    plans = list(_plans(study, dataset, rows, settings, start))
-    fit_jobs = list({job.key: job for plan in plans for job in (plan.final, plan.scored) if job}.values())
+    new = unseen_by(start, dataset, everything, start.info.participants) if start else everything
+    held = rows[:0] if settings.holdout == "none" else holdout(rows)
+    plans = list(_plans(study, dataset, rows, held[held.index.isin(new.index)], settings, start))
+    fit_jobs = _distinct_jobs(plans)
     with Workers(processes_for(settings, jobs), cluster) as workers:
         _announce(fit_jobs, settings, workers.count)
-        with watching(fit_jobs, progress):
-            list(workers.run(_fit, fit_jobs))
-    parts = [score_rows(plan.scored.estimator(), dataset, plan.held) for plan in plans if plan.scored]
-
-    scores = pd.concat(parts, ignore_index=True) if parts else None
+        _fit_all(fit_jobs, workers, progress)
+        plans = [_scored(plan, everything.drop(new.index), everything) for plan in plans]
+        _fit_all([plan.final for plan in plans if plan.final not in fit_jobs], workers, progress)
     _explain_holdout(plans, settings, start)
 
-    seen = merged(*(as_seen(plan.final.rows) for plan in plans), start.info.seen if start else {})
-    people = {name for plan in plans for name in [*plan.fit.saw, *plan.held["participant"].unique()]}
-    info = RunInfo(
-        settings=settings,
-        build=dataset.settings,
-        fits=[plan.fit for plan in plans],
-        participants=participants_of(dataset, people, seen),
-        devices=devices_of(study, dataset, rows),
-        mended_mirrors=mended_mirrors(dataset, rows),
-    )
     with writing_runs(study):
-        for plan in plans:
+        kept = _without_the_forgotten(plans)
+        for plan in kept:
             if not plan.final.file.exists():  # another command with the same fit has finished first
                 plan.final.estimator()
-        files = {plan.fit.file: plan.final.file for plan in plans}
-        run = write_run(study, new_run_folder(study, name, settings.model, overwrite), info, files, scores, overwrite)
-        for job in fit_jobs:
+        files = {plan.fit.file: plan.final.file for plan in kept}
+        scores = pd.concat([pd.DataFrame(), *(plan.scores for plan in kept)], ignore_index=True)
+        folder = new_run_folder(study, name, settings.model, overwrite)
+        run = write_run(study, folder, _info(study, kept, rows, settings, start), files, scores, overwrite)
+        for job in _distinct_jobs(plans) + fit_jobs:
             job.discard()
     for iteration, (likelihood, error_deg) in enumerate(zip(*_em_history(run), strict=False), 1):
         logger.info("EM iteration %d: log-likelihood %.4f a sample, validation %.2f°", iteration, likelihood, error_deg)
     return run
+
+
+def _distinct_jobs(plans: list[_Plan]) -> list[FitJob]:
+    return list({job.key: job for plan in plans for job in (plan.scored, plan.final) if job}.values())
+
+
+def _fit_all(jobs: list[FitJob], workers: Workers, progress: Progress) -> None:
+    with watching(jobs, progress):
+        list(workers.run(_fit, jobs))
+
+
+def _scored(plan: _Plan, learned_before: pd.DataFrame, everything: pd.DataFrame) -> _Plan:
+    """With its scores. A validation that the model misses altogether may have been looked past, and is not learned."""
+    try:
+        if plan.scored is None:
+            return plan
+        scores = score_rows(plan.scored.estimator(), plan.final.dataset, plan.held)
+    except GazekitError:
+        if plan.final.is_forgotten:
+            return plan
+        raise
+    scores = with_test_session(scores, pd.concat([learned_before, plan.scored.rows]), everything)
+    validations = scores[scores["session_id"].isin(plan.held.query("validation")["session_id"])]
+    errors = validations.groupby("session_id")[ERRORS].mean()
+    failed = errors[is_useless(errors)]
+    for session in sessions_of(plan.final.dataset, failed.reset_index()):
+        logger.warning(
+            "The validation %s misses by %.1f°, so it is not learned from. Record another.",
+            session,
+            failed["error_deg"][session.id],
+        )
+    rows = plan.final.rows[~plan.final.rows["session_id"].isin(failed.index)]
+    if len(rows) == len(plan.final.rows):
+        return replace(plan, scores=scores)
+    fit = plan.fit.model_copy(update={"devices": list(rows["device"].unique())})
+    return replace(plan, fit=fit, final=replace(plan.final, rows=rows), scores=scores)
+
+
+def _without_the_forgotten(plans: list[_Plan]) -> list[_Plan]:
+    """The caller holds the lock on runs, which `forget` takes after it has marked the sessions."""
+    gone = [plan for plan in plans if plan.final.is_forgotten]
+    for job in _distinct_jobs(gone):
+        job.discard()
+    if len(gone) == len(plans):
+        raise ForgottenError("No run is saved, since a participant in it has been forgotten. Run this again.")
+    if gone:
+        logger.warning("Left out %s of somebody who has been forgotten.", counted(len(gone), "fit"))
+    return [plan for plan in plans if plan not in gone]
+
+
+def _info(study: Study, plans: list[_Plan], rows: pd.DataFrame, settings: TrainSettings, start: Run | None) -> RunInfo:
+    dataset, saw = plans[0].final.dataset, {name for plan in plans for name in plan.fit.saw}
+    people = saw | {name for plan in plans for name in plan.held["participant"].unique()}
+    before = {name: each for name, each in start.info.participants.items() if name in saw} if start else {}
+    named_people = tuple(name for name in settings.participants if name_key(name) in map(name_key, people))
+    return RunInfo(
+        settings=settings.model_copy(update={"participants": named_people}),
+        build=dataset.settings,
+        fits=[plan.fit for plan in plans],
+        participants=participants_of(study, dataset, people, pd.concat(plan.final.rows for plan in plans), before),
+        devices=devices_of(study, dataset, rows),
+    )
 
 
 def _em_history(run: Run) -> tuple[list[float], list[float]]:
@@ -108,31 +170,31 @@ def _em_history(run: Run) -> tuple[list[float], list[float]]:
 def _explain_holdout(plans: list[_Plan], settings: TrainSettings, start: Run | None) -> None:
     if settings.holdout != "none" and not any(plan.scored for plan in plans):
         unseen = f" that {start.name} has not seen" if start else ""
-        logger.info(
-            "Nothing is held out: that takes an explicit session of 20 samples%s, and more to learn from.", unseen
-        )
+        logger.info("Nothing is held out: that takes 20 explicit samples%s on one device.", unseen)
 
 
 def _fit(job: FitJob) -> None:
-    job.estimator()
+    with suppress(ForgottenError):  # the other participants' fits go on
+        job.estimator()
 
 
 def _plans(
-    study: Study, dataset: Dataset, rows: pd.DataFrame, settings: TrainSettings, start: Run | None
+    study: Study, dataset: Dataset, rows: pd.DataFrame, held: pd.DataFrame, settings: TrainSettings, start: Run | None
 ) -> Iterator[_Plan]:
-    held = rows[:0] if settings.holdout == "none" else without(holdout(rows), start.info.seen if start else {})
-    final, before = within_limits(rows, settings), within_limits(rows.drop(held.index), settings)
-    final = _with_enough(rows, final, settings)
+    final = _with_enough(rows, within_limits(rows, settings), settings)
     keys = _OWNER_KEYS.get(settings.model, [])
     owners = final[keys].drop_duplicates().to_dict("records") if keys else [{}]
     for index, owner in enumerate(owners):
-        own, own_before, own_held = (_owned(part, owner) for part in (final, before, held))
-        start_file, saw = None, set(own["participant"])
+        own, own_held = _owned(final, owner), _owned(held, owner)
+        own_before = within_limits(apart_from(_owned(rows, owner), own_held), settings)
+        start_file, start_saw = None, {}
         if start:
             first = _starting_fit(start, owner, settings, FitJob(dataset, own, settings, fits_cache(study)))
-            start_file, saw = start.folder.absolute() / first.file, saw | set(first.saw)
-        job, scored = (FitJob(dataset, part, settings, fits_cache(study), start_file) for part in (own, own_before))
-        fit = Fit(file=f"fit-{index}.safetensors", saw=sorted(saw), devices=list(own["device"].unique()), **owner)
+            start_file, start_saw = start.folder.absolute() / first.file, start.info.sessions_seen_by(first)
+        job, scored = (
+            FitJob(dataset, part, settings, fits_cache(study), start_file, start_saw) for part in (own, own_before)
+        )
+        fit = Fit(file=f"fit-{index}.safetensors", saw=sorted(job.saw), devices=list(own["device"].unique()), **owner)
         yield _Plan(fit, job, scored if len(own_held) and len(own_before) else None, own_held)
 
 

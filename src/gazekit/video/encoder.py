@@ -23,8 +23,9 @@ _MUXER_OPTIONS = {
 class Encoder:
     """Each frame is in the file once the next has been written. A lower `crf` is a finer picture."""
 
-    def __init__(self, path: Path, size_px: tuple[int, int], crf: int) -> None:
+    def __init__(self, path: Path, size_px: tuple[int, int], crf: int, comment: str | None = None) -> None:
         self._container = av.open(str(path.absolute()), "w", format="mp4", container_options=_MUXER_OPTIONS)
+        self._container.metadata.update({"comment": comment} if comment else {})
         rate = str(int(_MAX_BITS_PER_PIXEL_SECOND * max(size_px[0] * size_px[1], 1280 * 720)))
         options = {"crf": str(crf), "preset": "superfast", "tune": "zerolatency", "g": "30"}
         self._stream = self._container.add_stream("libx264", 30, options | {"maxrate": rate, "bufsize": rate})

@@ -1,5 +1,6 @@
 """Still images: read within limits, upright and with square pixels; and listed, encoded and decoded."""
 
+import hashlib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -112,3 +113,9 @@ def decode_image(encoded: bytes) -> Image:
     if image is None:
         raise GazekitError("A stored image is damaged. Run: gazekit check")
     return image
+
+
+def picture_hash(image: Image) -> str:
+    """The same for the same pixels, whatever file holds them. Some rows are enough, since no two frames share them."""
+    rows = np.ascontiguousarray(image[:: max(1, len(image) // 64)])
+    return hashlib.sha256(rows.data).hexdigest()[:16]

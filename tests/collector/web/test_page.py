@@ -3,6 +3,7 @@
 import asyncio
 import math
 import shutil
+import signal
 import threading
 import time
 from collections import Counter
@@ -170,6 +171,36 @@ def test_a_phone_consents_describes_itself_and_records_circles_and_the_game(
     person.reads("Device: phone")
 
 
+def test_a_paused_phone_that_is_handed_on_asks_the_next_participant(serve, protocol, visit, study):
+    server, url = serve("--consent", "--protocol", protocol(ACTIVITY))
+    person = visit(url)
+    person.describe("phone")
+    person.button("Start recording")
+    person.go_on()
+    person.wait(1000)
+    person.page.keyboard.press("Escape")
+    person.until("drawn.texts.Paused")
+    server.send_signal(signal.SIGINT)
+    server.wait(30)
+    frames = len(study.sessions()[0].frame_times_ns())
+    serve("--participant", "p02", "--protocol", protocol(ACTIVITY), port=urlsplit(url).port)
+    person.reads("The camera is off")
+    person.button("Back")
+    person.button("I agree")
+    person.reads("Hello, p02")
+    assert len(study.sessions()[0].frame_times_ns()) <= frames + 8 and study.sessions()[0].ending
+
+    tablet = visit(url, PHONE | {"viewport": {"width": 400, "height": 800}})
+    tablet.page.evaluate("localStorage.setItem(`gazekit device at ${location.pathname}`, 'phone')")
+    tablet.page.reload()
+    tablet.button("I agree")
+    tablet.button("Start recording")
+    tablet.button("Save")  # the host has noticed other hardware under the name
+    tablet.button("It fits")
+    tablet.reads("Hello, p02")
+    assert [study.device("phone", name).screen_px for name in ("p01", "p02")] == [(720, 1480), (800, 1600)]
+
+
 def test_a_lost_connection_and_a_killed_server_lose_no_press_and_repeat_none(serve, protocol, visit, study):
     options = "--protocol", protocol(ACTIVITY), "--consent", "--no-face-check"
     server, url = serve(*options)
@@ -256,7 +287,7 @@ def test_five_browsers_record_at_once(serve, protocol, visit, study):
     _, url = serve("--protocol", protocol(ACTIVITY), "--consent", "--no-face-check")
     people = []
     for number in range(5):
-        people.append(visit(url, {"viewport": {"width": 480, "height": 320}}))
+        people.append(visit(url, {"viewport": {"width": 680, "height": 440}}))
         people[-1].describe(f"screen{number}")
     for person in people:
         person.button("Start recording")

@@ -106,6 +106,7 @@ def test_a_phone_is_one_device_however_it_is_held(serve, study):
     screen = study.sessions()[0].device.screen_geometry()
     assert study.device("phone").screen_size_mm == (72, 148) and screen.size_px == (1480, 720)
     assert -screen.corner_camera_mm @ screen.camera_from_screen == pytest.approx([-3, 36, 0])
+    assert "camera place" in study.sessions()[0].device.guessed
     assert serve("--no-face-check", "--new-token")[1].split("/")[3] != url.split("/")[3]
 
 
@@ -130,3 +131,49 @@ def test_the_network_gets_https_only_and_a_qr_code(start, unshare, tmp_path):
 def test_a_bad_certificate_is_named(gazekit, study, tmp_path):
     (tmp_path / "mine.pem").write_text("no certificate")
     assert "mine.pem" in gazekit("serve", "--cert", tmp_path / "mine.pem", "--study", study.root, code=1).stderr
+
+
+def test_a_paused_page_records_nobody_once_the_host_has_moved_on(serve, study):
+    server, url = serve("--no-face-check", "--consent", "--protocol", "implicit")
+    call(url + "devices", PHONE)
+    visit = begin(url, OPENING)
+    call(visit + "frames", packed(10**7))
+    call(visit + "sync", {"now_ns": 10**8, "scene": 2, "reports": [{"kind": "covered", "time_ns": 10**8}]})
+    server.send_signal(signal.SIGINT)
+    server.wait(30)
+    serve("--no-face-check", "--participant", "p02", port=urlsplit(url).port)
+    scene = 0
+    for time_ns in range(10**9, 4 * 10**9, 10**9):  # the next person presses Continue
+        reports = [{"kind": "shown", "time_ns": time_ns, "scene": scene}, {"kind": "key", "time_ns": time_ns + 1}]
+        answer = call(visit + "sync", {"now_ns": time_ns + 1, "scene": scene, "reports": reports})[1]
+        scene = answer["scene"]["id"] if answer["scene"] else scene
+        call(visit + "frames", packed(time_ns + 10**7))
+        assert answer["finished"]
+    assert call(visit + "end", {}) == (200, 0)
+    assert study.sessions()[0].frame_times_ns().tolist() == [10**7]
+    assert call(url + "greeting")[1]["consent"]
+
+
+def test_forgetting_ends_a_pages_recording_and_its_stated_consent(serve, gazekit, study):
+    _, url = serve("--no-face-check", "--consent", "--protocol", "implicit")
+    call(url + "devices", PHONE)
+    visit = begin(url, OPENING)
+    gazekit("forget", "p01", "--yes", "--study", study.root)
+    assert call(visit + "frames", packed(10**7)) == (410, "Recording stopped: p01 has been forgotten.")
+    assert "Without consent" in call(url + "record", OPENING)[1]
+    assert not any(study.recordings.iterdir())
+
+
+def test_each_participant_has_their_own_phone_under_one_name(serve, study):
+    _, url = serve("--no-face-check", "--consent")
+    call(url + "devices", PHONE)
+    begin(url, OPENING)
+    _, url = serve("--no-face-check", "--consent", "--participant", "p02")
+    larger = {"layout": UPRIGHT | {"screen_px": [800, 1600]}}
+    assert call(url + "greeting")[1]["devices"] == {}
+    assert call(url + "record", OPENING | larger | {"participant": "p02"})[0] == 409
+    assert "a phone's has" in call(url + "devices", PHONE | larger | {"diagonal_in": 61})[1]
+    assert call(url + "devices", PHONE | larger) == (200, "phone")
+    begin(url, OPENING | larger | {"participant": "p02"})
+    assert [session.device.screen_size_mm for session in study.sessions()] == [(72, 148), (80, 160)]
+    assert study.device("phone").screen_size_mm == (72, 148)

@@ -13,7 +13,7 @@ from typing import Any
 from gazekit.collector.consent import consent_now, consent_text, earlier_consent
 from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.recorder import Recorder, Seat, session_info
-from gazekit.collector.web.devices import as_held
+from gazekit.collector.web.devices import as_held, offered
 from gazekit.collector.web.messages import Opening
 from gazekit.collector.web.visits import GazeVisit, RecordingVisit, Tracker, Visit
 from gazekit.errors import GazekitError
@@ -24,6 +24,7 @@ from gazekit.recording.live import LiveSession, Recorded
 from gazekit.recording.live_log import Disturbed, Pressed, Shown
 from gazekit.recording.live_setup import Consent, Setup
 from gazekit.recording.study import Study, choose, open_session
+from gazekit.recording.tombstones import any_forgotten
 
 OpenTracker = Callable[[str, str, Device], Tracker | None]
 """For a participant, a device's name and that device as it is held. None where no run fits."""
@@ -53,13 +54,16 @@ class Host:
     _visits: dict[str, Visit] = field(default_factory=dict, init=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
 
+    def __post_init__(self) -> None:
+        self._session_ids = self.study.session_ids(self.participant)
+
     def greeting(self) -> dict[str, Any]:
-        names = [name for name in self.study.device_names() if self.study.device_file(name).exists()]
         return {
             "participant": self.participant,
             "protocol": self.plan.name,
             "consent": None if self._consent() else consent_text(self.study),
-            "devices": {name: self.study.device(name).kind for name in names},
+            "devices": {name: device.kind for name, device in offered(self.study, self.participant).items()},
+            "described": [name for name in self.study.device_names() if self.study.described(name, self.participant)],
             "device": self.device_name,
             "can_watch": self.open_tracker is not None and any(self.study.runs.glob("[!.]*")),
         }
@@ -74,6 +78,7 @@ class Host:
         seed, frame_px = secrets.randbits(32), opening.frame_px
         setup = Setup(front_end="web", consent=consent, stage=stage, plan=self.plan, seed=seed, frame_px=frame_px)
         info = session_info(self.plan.name)
+        self._session_ids.append(info.id)
         self._admit(info.id, RecordingVisit(frame_px, Recorder.start(seat, setup, info), self._check(seat.device)))
         _log.info("%s is at %s.", self.participant, seat.device_name)
         return info.id
@@ -122,13 +127,19 @@ class Host:
         if opening.participant != self.participant:
             raise GazekitError("The host has moved on to another participant. Reload the page.")
         name = choose("device", opening.device, [self.device_name] if self.device_name else self.study.device_names())
-        return Seat(self.study, self.participant, name, as_held(self.study, name, opening.layout, opening.frame_px))
+        return Seat(
+            self.study,
+            self.participant,
+            name,
+            as_held(self.study, self.participant, name, opening.layout, opening.frame_px),
+        )
 
     def _consent(self) -> Consent | None:
+        """The word that they had agreed no longer holds once they have been forgotten."""
         text = consent_text(self.study)
-        return (
-            consent_now(text, "stated") if self.consent_stated else earlier_consent(self.study, self.participant, text)
-        )
+        if self.consent_stated and not any_forgotten(self.study, *self._session_ids):
+            return consent_now(text, "stated")
+        return earlier_consent(self.study, self.participant, text)
 
     def _check(self, device: Device) -> FaceCheck | None:
         return FaceCheck(device) if self.face_check else None
@@ -157,6 +168,9 @@ class Host:
             raise UnknownVisitError("This recording is over. Start a new one.")
         assert session.setup.frame_px and session.device
         times_ns = [record.time_ns for record in session.records if isinstance(record, Shown | Pressed | Disturbed)]
+        recorder, last_report_ns = Recorder.reopen(session), max(times_ns, default=-1)
+        if session.participant != self.participant:  # the device may have changed hands, so it only sends what it has
+            recorder.runner.finished = True
+            return RecordingVisit(session.setup.frame_px, recorder, None, last_report_ns)
         _log.info("%s goes on.", session)
-        check = self._check(session.device)
-        return RecordingVisit(session.setup.frame_px, Recorder.reopen(session), check, max(times_ns, default=-1))
+        return RecordingVisit(session.setup.frame_px, recorder, self._check(session.device), last_report_ns)

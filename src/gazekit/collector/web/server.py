@@ -11,12 +11,13 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from gazekit.collector.web.devices import add_device
+from gazekit.collector.web.devices import UndescribedError, add_device
 from gazekit.collector.web.host import Host, UnknownVisitError
 from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, NewDevice, Opening, Sync
 from gazekit.collector.web.visits import RecordingVisit
 from gazekit.errors import GazekitError
 from gazekit.recording.live_writer import WriteError
+from gazekit.recording.tombstones import ForgottenError
 from gazekit.storage import Settings, explain
 
 _log = logging.getLogger(__name__)
@@ -59,8 +60,11 @@ class Server:
         self.reached = True
         try:
             response = await handler(request)
-        except UnknownVisitError as error:
+        except (UnknownVisitError, ForgottenError) as error:
+            await asyncio.to_thread(self._host.drop, request.match_info.get("visit", ""))
             return _error(410, str(error))
+        except UndescribedError as error:
+            return _error(409, str(error))
         except (WriteError, OSError) as error:  # the page keeps what it has, and the session is reopened for it
             _log.warning("%s", error)
             await asyncio.to_thread(self._host.drop, request.match_info.get("visit", ""))
@@ -80,7 +84,7 @@ class Server:
         return await _answer(self._host.greeting)
 
     async def _add_device(self, request: web.Request) -> web.Response:
-        name = add_device(self._host.study, await _read(request, NewDevice))
+        name = add_device(self._host.study, self._host.participant, await _read(request, NewDevice))
         _log.info("New device: %s", name)
         return web.json_response(name)
 

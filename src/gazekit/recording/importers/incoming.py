@@ -18,12 +18,14 @@ from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats
 from gazekit.ordering import natural_key
 from gazekit.progress import Progress
+from gazekit.recording.adoption import adopt_description
 from gazekit.recording.device import Device
 from gazekit.recording.device_file import device_toml
 from gazekit.recording.imported import content_sha256
 from gazekit.recording.names import name_key
+from gazekit.recording.plausibility import require_possible
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, SessionInfo
-from gazekit.recording.study import Study, choose
+from gazekit.recording.study import Study, choose, open_session
 from gazekit.recording.tombstones import is_forgotten
 from gazekit.threads import for_files
 
@@ -115,17 +117,25 @@ def store(study: Study, sessions: Iterable[Incoming], progress: Progress) -> Imp
             if index.is_stored(folder, info):
                 summary.already_there += 1
                 continue
+            if session.device:
+                require_possible(session.device, session.origin)
             if folder.exists() or folder in staged:
                 raise GazekitError(
                     f"{session.origin} differs from {'/'.join(folder.parts[-3:])}, which the study has already. "
                     "Nothing was imported. Rename it, or import it with another --participant or --device."
                 )
+            index.add(folder, info)
             staged[folder] = aside / str(len(staged)), session
             _write(staged[folder][0], info, files, progress)
             session.files.clear()  # a large data set would not fit in memory
+        adopted: dict[Path, Device] = {}
         for folder, (copy, session) in staged.items():
-            if session.device:
-                study.describe_device(folder.parent.name, session.device)
+            if session.device and adopted.get(folder.parent) != session.device:
+                adopted[folder.parent] = session.device
+                as_read = open_session(copy).device or session.device  # it differs for pixels that are not square
+                adopt_description(
+                    study, folder.parts[-3], folder.parts[-2], session.device if as_read == session.device else as_read
+                )
             folder.parent.mkdir(parents=True, exist_ok=True)
             summary.added.append(copy.rename(folder))
     return summary
@@ -151,6 +161,9 @@ class _StudyIndex:
     def is_stored(self, folder: Path, info: SessionInfo) -> bool:
         """Under any name, for this participant and device: a copy would count twice, and leak into a holdout."""
         return info.content_sha256 in self._contents(folder.parent)
+
+    def add(self, folder: Path, info: SessionInfo) -> None:
+        self._contents(folder.parent).add(info.content_sha256)
 
 
 def _write(folder: Path, info: SessionInfo, files: dict[str, Path | bytes], progress: Progress) -> None:

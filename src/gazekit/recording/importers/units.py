@@ -20,19 +20,22 @@ _SMALL_UNITS_S = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-
 
 
 def require_pixels(path: Path, points_px: Floats, screen: ScreenDescription) -> None:
+    if unit := other_unit_than_pixels(points_px, screen):
+        raise GazekitError(
+            f"{path}: x_px and y_px look like {unit}, not pixels. Convert them to pixels from the top-left corner: x "
+            f"from 0 to {screen.width_px} and y from 0 to {screen.height_px}."
+        )
+
+
+def other_unit_than_pixels(points_px: Floats, screen: ScreenDescription) -> str | None:
     """(N, 2) points from one source. Those that are missing or (0, 0), as trackers mark a loss, tell nothing."""
     points_px = points_px[np.isfinite(points_px).all(axis=1) & points_px.any(axis=1)]
     shorter_px = min(screen.width_px, screen.height_px)
     if len(points_px) and shorter_px > 2 * MAX_FRACTION and _are_fractions(points_px):
-        unit = "fractions of the screen"
-    elif len(points_px) and shorter_px > 2.5 * MAX_PERCENT and _are_percent(points_px):
-        unit = "percent of the screen"
-    else:
-        return
-    raise GazekitError(
-        f"{path}: x_px and y_px look like {unit}, not pixels. Convert them to pixels from the top-left corner: x from "
-        f"0 to {screen.width_px} and y from 0 to {screen.height_px}."
-    )
+        return "fractions of the screen"
+    if len(points_px) and shorter_px > 2.5 * MAX_PERCENT and _are_percent(points_px):
+        return "percent of the screen"
+    return None
 
 
 def _are_fractions(points: Floats) -> bool:

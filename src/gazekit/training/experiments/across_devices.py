@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gazekit.errors import GazekitError
-from gazekit.training.catalogue import MIN_HOLDOUT_SESSION, holdout
+from gazekit.training.catalogue import MIN_SAMPLES_TO_SPLIT, holdout
 from gazekit.training.experiments.settings import ExperimentSettings
 from gazekit.training.experiments.trials import Trial
 
@@ -81,7 +81,7 @@ def _targets(rows: pd.DataFrame, settings: ExperimentSettings) -> list[_Target]:
             targets.append(_Target(own, others, test))
     if not targets:
         raise GazekitError(
-            f"This experiment needs a participant with {settings.source} samples on two devices, and an explicit "
-            f"session of {MIN_HOLDOUT_SESSION} samples to test on. To see what there is, run: gazekit status"
+            f"This experiment needs a participant with {settings.source} samples on two devices, and "
+            f"{MIN_SAMPLES_TO_SPLIT} explicit samples on one of them. To see what there is, run: gazekit status"
         )
     return targets

@@ -8,11 +8,13 @@ import pandas as pd
 from gazekit.choices import ExperimentName
 from gazekit.dataset.reader import Dataset
 from gazekit.reports.csv_file import write_csv
-from gazekit.reports.page import Section, Table, write_page
+from gazekit.reports.page import Notice, Section, Table, write_page
 from gazekit.training.experiments import statistics
 from gazekit.training.experiments.designs import DESIGNS
 from gazekit.training.experiments.settings import ExperimentSettings
 from gazekit.training.experiments.trials import Trial
+from gazekit.training.scores import FLATTERS
+from gazekit.training.unseen import SAME
 from gazekit.version import __version__
 from gazekit.wording import counted, joined
 
@@ -43,6 +45,8 @@ def write_results(
     for stem, table in tables.items():
         write_csv(folder / f"{stem}.csv", list(table), table.itertuples(index=False))
     sections = [Section("Results", [*DESIGNS[name].plots(results), _table(tables["summary"], 2)])]
+    if "test_session" in results and results["test_session"].isin([SAME, "mixed"]).any():
+        sections[0] = Section("Results", [*sections[0].blocks, Notice(FLATTERS)])
     if len(tables.get("tests", ())):
         about = "Two-sided and uncorrected, with one value for each participant. A single participant gives no p."
         sections.append(Section("Paired tests", [about, _table(tables["tests"], 3)]))
@@ -58,7 +62,8 @@ def heads(table: pd.DataFrame) -> list[str]:
 
 def label_columns(table: pd.DataFrame) -> int:
     """How many of the first columns say what a row is of."""
-    return 1 + max(index for index, column in enumerate(table) if not pd.api.types.is_numeric_dtype(table[column]))
+    labels = table.drop(columns="test_session", errors="ignore")
+    return 1 + max(index for index, column in enumerate(labels) if not pd.api.types.is_numeric_dtype(table[column]))
 
 
 def _table(table: pd.DataFrame, decimals: int) -> Table:

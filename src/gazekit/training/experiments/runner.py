@@ -16,6 +16,7 @@ from gazekit.errors import DamagedFileError, GazekitError, unknown
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
 from gazekit.recording.study import Study
+from gazekit.recording.tombstones import ForgottenError, any_forgotten
 from gazekit.training.catalogue import catalogue, current_dataset, named, sessions_of
 from gazekit.training.duration import expected_seconds, in_words
 from gazekit.training.experiments.designs import DESIGNS
@@ -24,7 +25,7 @@ from gazekit.training.experiments.settings import ExperimentSettings
 from gazekit.training.experiments.trials import run_task, tasks_for
 from gazekit.training.jobs import processes_for, watching
 from gazekit.training.run_writer import writing_runs
-from gazekit.training.upkeep import EXPERIMENT_FILE, ExperimentInfo, experiments_folder, fits_cache
+from gazekit.training.upkeep import EXPERIMENT_FILE, EXPERIMENT_FILES, ExperimentInfo, experiments_folder, fits_cache
 
 logger = logging.getLogger(__name__)
 
@@ -48,13 +49,15 @@ def run_experiment(
         raise unknown("experiment", name, DESIGNS)
     dataset = current_dataset(study, settings)
     rows = named(catalogue(dataset), settings.participants, settings.devices)
-    trials = [trial for trial in DESIGNS[name].trials(rows, settings) if len(trial.train) and len(trial.test)]
+    trials = [trial.without_leaks() for trial in DESIGNS[name].trials(rows, settings)]
+    trials = [trial for trial in trials if len(trial.train) and len(trial.test)]
     if not trials:
         raise GazekitError(f"The study has nothing that {name} could be run on. To see what there is: gazekit status")
     built = repr([session.keys.rows for session in sessions_of(dataset, rows)])
     info = ExperimentInfo(
         name=name,
         participants=list(rows["participant"].unique()),
+        session_ids=list(rows["session_id"].unique()),
         settings=settings.model_dump(mode="json"),
         samples_sha256=hashlib.sha256(built.encode()).hexdigest(),
     )
@@ -65,8 +68,11 @@ def run_experiment(
         with Workers(processes_for(settings, jobs), cluster) as workers:
             duration = in_words(expected_seconds(fit_jobs, workers.count))
             logger.info("%d of %d fits to do, which will take %s on this machine.", len(waiting), len(tasks), duration)
-            with watching(fit_jobs, progress):
-                list(workers.run(run_task, waiting))
+            try:
+                with watching(fit_jobs, progress):
+                    list(workers.run(run_task, waiting))
+            finally:
+                _stop_if_forgotten(study, info, folder)
         shutil.rmtree(fits_cache(study) / folder.name, ignore_errors=True)
 
     results = pd.concat([task.stored() for task in tasks], ignore_index=True)
@@ -78,7 +84,16 @@ def run_experiment(
     }
     by = [column for column in orders if column in results]
     results = results.sort_values(by, key=lambda column: column.map(orders[column.name].index), kind="stable")
-    return Outcome(folder, write_results(folder, name, settings, dataset, results, trials))
+    with writing_runs(study):
+        _stop_if_forgotten(study, info, folder)
+        return Outcome(folder, write_results(folder, name, settings, dataset, results, trials))
+
+
+def _stop_if_forgotten(study: Study, info: ExperimentInfo, folder: Path) -> None:
+    if any_forgotten(study, *info.session_ids):
+        EXPERIMENT_FILES.remove(folder)
+        shutil.rmtree(fits_cache(study) / folder.name, ignore_errors=True)
+        raise ForgottenError("A participant was forgotten during the experiment. Run this again.")
 
 
 def _folder(study: Study, info: ExperimentInfo) -> Path:

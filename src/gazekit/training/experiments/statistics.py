@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gazekit.training.scores import ERRORS
+from gazekit.training.scores import ERRORS, test_sessions
 
 CONDITIONS = ["samples", "source_samples", "source_device", "trained_on", "tested_on"]
 
@@ -17,7 +17,10 @@ def pooled_folds(results: pd.DataFrame) -> pd.DataFrame:
     """One row for each method, condition, participant and device, where several folds tested parts of it."""
     keys = ["method", *conditions_of(results), "participant", "device"]
     sums = results.assign(**{name: results[name] * results["test_samples"] for name in ERRORS})
-    sums = sums.groupby(keys, sort=False).sum(min_count=1)
+    folds = sums.groupby(keys, sort=False)
+    sums = (
+        folds[["test_samples", *ERRORS]].sum(min_count=1).assign(test_session=folds["test_session"].agg(test_sessions))
+    )
     return sums.assign(**{name: sums[name] / sums["test_samples"] for name in ERRORS}).reset_index()
 
 
@@ -29,8 +32,9 @@ def by_person(results: pd.DataFrame) -> pd.DataFrame:
 
 def summary(results: pd.DataFrame) -> pd.DataFrame:
     people = by_person(results).groupby([*conditions_of(results), "method"], sort=False)["error_deg"]
-    found = people.agg(error_deg="mean", sd_deg="std", participants="size").reset_index()
-    return found.sort_values(conditions_of(results), kind="stable")
+    found = people.agg(error_deg="mean", sd_deg="std", participants="size")
+    sessions = results.groupby([*conditions_of(results), "method"], sort=False)["test_session"].agg(test_sessions)
+    return found.assign(test_session=sessions).reset_index().sort_values(conditions_of(results), kind="stable")
 
 
 def paired_tests(results: pd.DataFrame) -> pd.DataFrame:

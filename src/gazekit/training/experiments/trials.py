@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -13,13 +13,14 @@ from gazekit.choices import ModelName
 from gazekit.dataset.reader import Dataset
 from gazekit.storage import staged
 from gazekit.training.adaptation import adapted
-from gazekit.training.catalogue import PAIR, as_seen, sessions_of
+from gazekit.training.catalogue import PAIR, apart_from, as_seen, sessions_of
 from gazekit.training.estimator import Estimator
 from gazekit.training.experiments.settings import ExperimentSettings
 from gazekit.training.jobs import FitJob, threads_for
 from gazekit.training.readout import Who
 from gazekit.training.samples import Samples
 from gazekit.training.scores import ERRORS, means, score
+from gazekit.training.unseen import with_test_session
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,14 @@ class Trial:
     @property
     def labels(self) -> dict[str, int | str]:
         return {"method": f"{self.model} {self.variant}".strip(), **self.condition}
+
+    @property
+    def learned(self) -> pd.DataFrame:
+        return pd.concat([self.train, self.adapt_on])
+
+    def without_leaks(self) -> "Trial":
+        """Leaves out the test samples whose pictures it learns from, as where two people share a copy."""
+        return self if self.with_history else replace(self, test=apart_from(self.test, self.learned))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,5 +104,10 @@ def _results(trial: Trial, estimator: Estimator, dataset: Dataset) -> pd.DataFra
             new = ["device"] if who.participant in set(trial.train["participant"]) else ["participant"]
             estimator = adapted(estimator, Samples.load(dataset, trial.adapt_on, spec), who, new)
         scores = score(estimator, Samples.load(dataset, trial.test, spec), trial.fixed_effects)
-        found = means(scores, PAIR)[["samples", *ERRORS]].rename(columns={"samples": "test_samples"}).reset_index()
+        scores = with_test_session(scores, trial.learned, pd.concat([trial.learned, trial.test]).sort_index())
+        found = (
+            means(scores, PAIR)[["test_session", "samples", *ERRORS]]
+            .rename(columns={"samples": "test_samples"})
+            .reset_index()
+        )
     return pd.concat([pd.DataFrame(trial.labels, index=found.index), found], axis=1)

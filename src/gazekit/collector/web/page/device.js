@@ -20,9 +20,12 @@ export function forgetDevice() {
   storage()?.removeItem(MEMORY);
 }
 
-export async function settleDevice({ device, devices }) {
-  let name = device ?? storage()?.getItem(MEMORY);
-  if (!Object.hasOwn(devices, name)) name = (!device && (await chooseKnown(devices))) || (await describe(device, devices));
+/** A browser that remembers its name is the same hardware in anybody's hands. */
+export async function settleDevice({ device, devices, described }) {
+  const remembered = storage()?.getItem(MEMORY);
+  let name = device ?? remembered;
+  const isKnown = name === remembered ? described.includes(name) : Object.hasOwn(devices, name);
+  if (!isKnown) name = (!device && (await chooseKnown(devices))) || (await describe(device, devices));
   storage()?.setItem(MEMORY, name);
   return name;
 }
@@ -42,7 +45,7 @@ function likelyKind() {
   return Math.min(screen.width, screen.height) < 600 ? "phone" : "tablet";
 }
 
-async function describe(fixedName, devices) {
+export async function describe(fixedName, devices) {
   const { kind, device, edge, diagonal } = element("describe").elements;
   const handheld = () => ["phone", "tablet"].includes(kind.value);
   kind.value = likelyKind();
@@ -67,6 +70,7 @@ async function describe(fixedName, devices) {
     } catch (error) {
       element("describe-error").textContent = error.message;
       refused = device.value;
+      if (error.message.includes("inches")) mm_per_px = null; // the card is measured again
     }
   }
 }

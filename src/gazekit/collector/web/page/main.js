@@ -1,10 +1,10 @@
 // The way through the page: consent, the device, then recording or the live dot, again and again.
 
 import { closeCamera, frameSize, openCamera } from "./camera.js";
-import { forgetDevice, settleDevice } from "./device.js";
+import { describe, forgetDevice, settleDevice } from "./device.js";
 import { watchGaze } from "./gaze.js";
 import { enterFullScreen, measureLayout, requireLayout } from "./layout.js";
-import { request, sleep } from "./link.js";
+import { Refusal, request, sleep } from "./link.js";
 import { ask, element, notice } from "./panels.js";
 import { Recording, Restart } from "./recording.js";
 
@@ -51,6 +51,17 @@ async function visit() {
   element("watch").hidden = !greeting.can_watch;
   const choice = await ask("home");
   if (choice === "change") return forgetDevice();
+  try {
+    await use(choice, participant, device);
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 410) agreement = null; // they may have been forgotten
+    if (!(error instanceof Refusal && error.status === 409)) throw error;
+    closeCamera();
+    await describe(device, greeting.devices); // the name has stood for other people's hardware
+  }
+}
+
+async function use(choice, participant, device) {
   await prepare();
   const opening = () => ({ participant, device, layout: requireLayout(), frame_px: frameSize(), agreed_to: agreement?.consent });
   if (choice === "watch") {
@@ -62,6 +73,7 @@ async function visit() {
     return notice("No model yet", "Record on this device, then run gazekit build-dataset and gazekit train on the host.", "Back");
   }
   const samples = await record(opening);
+  agreement = null; // from now on the host knows who has agreed
   closeCamera();
   await notice("Done", `The host has ${samples} sample${samples === 1 ? "" : "s"} from this session. The camera is off.`, "Back");
 }
