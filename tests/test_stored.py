@@ -2,13 +2,16 @@
 
 import json
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gazekit as gk
 from gazekit.api.check import damage
+from gazekit.storage import Stored
 
 STORED = sorted(Path(__file__).with_name("stored").glob("format-*"))
 
@@ -50,3 +53,45 @@ def test_a_newer_format_is_refused(study, pattern, opening):
     path.write_text(json.dumps(content))
     with pytest.raises(gk.GazekitError, match=r"in format 99.*Upgrade gazekit"):
         opening(study)
+
+
+@pytest.fixture
+def runs(tmp_path):
+    """Two simulated participants on two devices, with a run of each kind and an experiment. p02's tablet mirrors."""
+    return gk.Study(shutil.copytree(Path(__file__).with_name("stored") / "runs-format-1", tmp_path / "study"))
+
+
+@pytest.mark.parametrize("name", ["several-devices", "menet", "linear-mixed", "svr", "adapted"])
+def test_each_kind_of_run_predicts_as_it_did(runs, name):
+    run, expected = gk.load_run(runs, name), json.loads((runs.root / "expected.json").read_text())[name]
+    assert gk.evaluate(run, ["p01"], ["laptop"])["error_deg"].mean() == pytest.approx(expected["error_deg"])
+    for pair, points_px in expected["points_px"].items():
+        (session,) = runs.sessions_at(*pair.split("/"))
+        found_px = [gaze.point_px for gaze in islice(gk.predict(run, session.folder), len(points_px))]
+        assert np.abs(np.array(found_px) - points_px).mean() < 3, pair  # processors round differently
+
+
+def test_one_participants_mirror_in_a_stored_run_is_theirs_alone(runs):
+    run = gk.load_run(runs, "svr")
+    mirrored = [gk.Predictor(run, participant=name, device="tablet").device.camera.mirrored for name in ("p01", "p02")]
+    assert mirrored == [False, True]
+
+
+def test_stored_runs_can_be_adapted_started_from_and_forgotten(gazekit, runs):
+    assert damage(runs) == []
+    assert gk.adapt(gk.load_run(runs, "several-devices"), "p02", "tablet", 20).scores["error_deg"].mean() < 3
+    gk.train(runs, participants=["p02"], init="menet", model="plain", epochs=1, jobs=1)
+    gazekit("forget", "p02", "--yes", "--study", runs.root)
+    assert sorted(path.name for path in runs.runs.iterdir()) == [
+        "adapted",
+        "several-devices",
+        "several-devices-adapted-1",
+    ]
+    assert damage(runs) == [] and not any((runs.root / "experiments").iterdir())
+    assert json.loads((runs.runs / "adapted/run.json").read_text())["format_version"] == Stored.NEWEST_FORMAT
+
+
+def test_a_stored_experiment_is_kept_and_comes_out_the_same(gazekit, runs):
+    gazekit("experiment", "leave-one-person-out", "--model", "linear", "--jobs", 1, "--study", runs.root)
+    stored, new = (pd.read_csv(path) for path in sorted(runs.root.glob("experiments/*/results.csv")))
+    assert list(new["error_deg"]) == pytest.approx(list(stored["error_deg"]), abs=0.01)
