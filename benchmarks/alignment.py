@@ -18,7 +18,7 @@ import pandas as pd
 
 from gazekit.dataset.reader import Dataset
 from gazekit.geometry.angles import angle_between_deg
-from gazekit.recording.device_file import read_device
+from gazekit.recording.devices.files import read_device
 from gazekit.recording.study import Study
 
 CONDITIONS = [("window", 0), ("window", 200), ("window", -200), ("same-frame", 0)]

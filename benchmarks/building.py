@@ -24,8 +24,8 @@ import pandas as pd
 import psutil
 
 from gazekit.dataset.reader import Dataset
-from gazekit.face.dlib_landmarks import predictor_path
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.face.landmarkers.dlib import predictor_path
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 
 BASELINE_EVERY = 10

@@ -8,7 +8,7 @@ import timeit
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gazekit.training.mixed_effects import MixedModel, Sums, em_step
+from gazekit.training.regression.mixed_effects import MixedModel, Sums, em_step
 
 FEATURES, PEOPLE, NOISE = 128, 2, 0.5
 BETWEEN = 0.01 * np.eye(FEATURES)

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import gazekit
+from gazekit.experiments.runner import run_experiment
+from gazekit.experiments.settings import ExperimentSettings
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
-from gazekit.training.experiments.runner import run_experiment
-from gazekit.training.experiments.settings import ExperimentSettings
 
 EPOCHS = {"menet": 2, "plain": 2}
 """For each, the best of those tried from 1 to 12, in two folds by person within the first 2,000 rows of all."""

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 import gazekit
-from gazekit.face.litert import Network
+from gazekit.face.landmarkers.litert import Network
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.smoothing import OneEuro
 from gazekit.video.decoder import Video

@@ -20,10 +20,10 @@ import numpy as np
 import gazekit
 from gazekit.dataset.reader import Dataset
 from gazekit.parallel import one_thread
-from gazekit.training.catalogue import catalogue, named
+from gazekit.runs.settings import ModelSettings
+from gazekit.samples.catalogue import catalogue, named
 from gazekit.training.duration import time_step
 from gazekit.training.jobs import FitJob
-from gazekit.training.settings import ModelSettings
 
 PAPER_EPOCHS = 60
 

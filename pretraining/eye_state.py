@@ -12,7 +12,7 @@ from hidden_eyes import draw_scenes, photograph
 from safetensors.numpy import save_file
 from torch import nn
 
-from gazekit.face.eye_state import CONVOLUTIONS, CROP_PX, channels
+from gazekit.face.visibility.eye_state import CONVOLUTIONS, CROP_PX, channels
 from gazekit.parallel import one_thread
 
 BATCH, PHOTOGRAPHS, PASSES = 128, 2, 4

@@ -12,7 +12,7 @@ import numpy as np
 from gazekit.face.normalization import Normalization
 from gazekit.geometry.angles import pitch_yaw_from_vector, vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.training.descriptors import gaussian_rows
+from gazekit.models.descriptors import gaussian_rows
 
 WIDTH_PX, HEIGHT_PX = Normalization().eye_size_px
 PX_PER_MM = Normalization().eye_px_per_mm

@@ -18,7 +18,7 @@ from eyes import (
     _step,
 )
 
-from gazekit.face.eye_state import COVERED, CROP_PX, OPEN, SHUT
+from gazekit.face.visibility.eye_state import COVERED, CROP_PX, OPEN, SHUT
 from gazekit.geometry.angles import vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats, Image, Ints
 

@@ -11,15 +11,15 @@ import torch
 from eyes import HEIGHT_PX, WIDTH_PX, draw
 from torch.nn import functional
 
+from gazekit.models.backbones.compact import ANGLE_SCALE
+from gazekit.models.descriptors import contrast
+from gazekit.models.inputs import InputSpec
+from gazekit.models.network import GazeNetwork
+from gazekit.models.tensor_file import write_tensors
 from gazekit.parallel import one_thread
 from gazekit.training.augmentation import augment
-from gazekit.training.compact import ANGLE_SCALE
-from gazekit.training.descriptors import contrast
-from gazekit.training.inputs import InputSpec
-from gazekit.training.network import GazeNetwork
 from gazekit.training.optimizer import AdamW
 from gazekit.training.recipes import Recipe
-from gazekit.training.tensor_file import write_tensors
 
 PEOPLE, EACH, PASSES = 16, 4, 5
 OFFSET_WEIGHT = 0.3

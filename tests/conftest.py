@@ -142,9 +142,9 @@ def simulated(tmp_path_factory):
     """A built study of the cartoons p01 and p02: 36 circles on a laptop and a tablet each, and p01's validation on the
     laptop. Its run `small` knows only p01's laptop. Tests may add runs; to change anything else, use `own_study`."""
     import gazekit
-    from gazekit.api.demo import DEVICES
     from gazekit.collector.simulated import simulate_session
-    from gazekit.protocols.plan import Circles, Holds, Plan
+    from gazekit.protocols.protocol import Circles, Holds, Plan
+    from gazekit.workflows.demo import DEVICES
 
     study = gazekit.Study(tmp_path_factory.mktemp("simulated") / "study")
     circles = Plan(name="explicit", step=(Circles(targets=36),))

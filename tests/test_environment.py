@@ -6,8 +6,8 @@ import sys
 import pytest
 import torch
 
-from gazekit.training.inputs import InputSpec
-from gazekit.training.network import GazeNetwork
+from gazekit.models.inputs import InputSpec
+from gazekit.models.network import GazeNetwork
 
 
 @pytest.mark.parametrize("model", ["multi-device", "linear"])
@@ -22,7 +22,7 @@ def test_a_full_temporary_folder_is_named(own_study, unshare, tmp_path, model):
 
 def test_upstream_pygame_is_named_with_the_remedy(tmp_path):
     (tmp_path / "pygame.py").write_text('__version__ = "2.6.1"')
-    command = [sys.executable, "-c", "import gazekit.collector.pygame_window"]
+    command = [sys.executable, "-c", "import gazekit.display.pygame_window"]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
     assert "GazekitError: The package pygame has replaced pygame-ce" in errors and "pip install pygame-ce" in errors
 
@@ -30,7 +30,7 @@ def test_upstream_pygame_is_named_with_the_remedy(tmp_path):
 @pytest.mark.parametrize(("torch_device", "channels_last"), [("cpu", True), ("mps", False)])
 def test_a_network_on_mps_is_not_channels_last(monkeypatch, torch_device, channels_last):
     move = GazeNetwork.to
-    monkeypatch.setattr("gazekit.training.network.best_torch_device", lambda _: torch.device(torch_device))
+    monkeypatch.setattr("gazekit.models.network.best_torch_device", lambda _: torch.device(torch_device))
     monkeypatch.setattr(GazeNetwork, "to", lambda self, _, **options: move(self, "cpu", **options))
     network, layouts = GazeNetwork("resnet18", InputSpec(kind="eyes", size_px=(60, 36)), 0), set()
     for module in network.modules():

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gazekit as gk
-from gazekit.api.check import damage
+from gazekit.workflows.check import damage
 
 GAZEKIT = [sys.executable, "-m", "gazekit"]
 

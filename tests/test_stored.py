@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import gazekit as gk
-from gazekit.api.check import damage
 from gazekit.storage import Stored
+from gazekit.workflows.check import damage
 
 STORED = sorted(Path(__file__).with_name("stored").glob("format-*"))
 

@@ -10,21 +10,21 @@ from gazekit.version import __version__ as __version__
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 if TYPE_CHECKING:
-    from gazekit.api.datasets import dataframe as dataframe
-    from gazekit.api.datasets import torch_dataset as torch_dataset
-    from gazekit.api.models import build_dataset as build_dataset
-    from gazekit.api.models import load_run as load_run
-    from gazekit.api.models import train as train
     from gazekit.errors import GazekitError as GazekitError
-    from gazekit.recording.importers.formats import import_recordings as import_recordings
+    from gazekit.evaluation.evaluate import evaluate as evaluate
+    from gazekit.recording.importing.recordings import import_recordings as import_recordings
     from gazekit.recording.study import Study as Study
+    from gazekit.runs.run import Run as Run
     from gazekit.tracking.gaze import Gaze as Gaze
     from gazekit.tracking.prediction import predict as predict
     from gazekit.tracking.predictor import Predictor as Predictor
     from gazekit.tracking.tracker import Tracker as Tracker
     from gazekit.training.adapt import adapt as adapt
-    from gazekit.training.evaluation import evaluate as evaluate
-    from gazekit.training.run import Run as Run
+    from gazekit.workflows.datasets import dataframe as dataframe
+    from gazekit.workflows.datasets import torch_dataset as torch_dataset
+    from gazekit.workflows.models import build_dataset as build_dataset
+    from gazekit.workflows.models import load_run as load_run
+    from gazekit.workflows.models import train as train
 else:
     # Each name is imported when first used, so that the command line and a tracker start quickly.
     _HOMES = {

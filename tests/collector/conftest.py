@@ -80,7 +80,7 @@ def start(study, tmp_path, monkeypatch):
 @pytest.fixture
 def build(study):
     """Builds the study, and returns its samples."""
-    from gazekit.dataset.build import build_dataset
+    from gazekit.dataset.build.builder import build_dataset
     from gazekit.dataset.settings import BuildSettings
 
     def run(**settings):

@@ -16,7 +16,7 @@ from gazekit.collector.face_check import (
 from gazekit.collector.simulated import SimulatedParticipant
 from gazekit.face.landmarks import open_landmarker
 from gazekit.protocols.runner import READY
-from gazekit.recording.device import Device
+from gazekit.recording.devices.device import Device
 from gazekit.video.camera import Frame
 from gazekit.video.decoder import Video
 

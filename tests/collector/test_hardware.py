@@ -6,8 +6,8 @@ import screeninfo
 
 from gazekit.collector.hardware import hardware_difference, turned
 from gazekit.collector.naming import probably_meant
-from gazekit.collector.screens import find_monitor, plausible_size_mm
-from gazekit.recording.device import Device
+from gazekit.display.screens import find_monitor, plausible_size_mm
+from gazekit.recording.devices.device import Device
 
 LENS = {"width_px": 480, "height_px": 640, "fx": 500, "fy": 520, "cx": 230, "cy": 330}
 PHONE = Device(

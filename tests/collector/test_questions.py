@@ -8,8 +8,8 @@ from gazekit.cli import questions
 from gazekit.collector.recorder import Seat, session_info
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import Stage
-from gazekit.recording.device import Device
-from gazekit.recording.live_setup import Setup
+from gazekit.recording.devices.device import Device
+from gazekit.recording.live.setup import Setup
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import numpy as np
 
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
-from gazekit.protocols.plan import Activity, Circles, Holds, Plan
-from gazekit.recording.device import Device
+from gazekit.protocols.protocol import Activity, Circles, Holds, Plan
+from gazekit.recording.devices.device import Device
 
 LAPTOP = Device(kind="laptop", screen={"width_px": 1600, "height_px": 1000})
 

@@ -12,17 +12,17 @@ import numpy as np
 import pygame
 import pytest
 
-from gazekit.api import collect as api
 from gazekit.collector.consent import consent_now
-from gazekit.collector.pygame_window import PygameWindow
-from gazekit.collector.screens import find_monitor, plausible_size_mm
 from gazekit.collector.simulated import simulate_session
-from gazekit.protocols.plan import BUILT_IN, Circles, Plan
+from gazekit.display.pygame_window import PygameWindow
+from gazekit.display.screens import find_monitor, plausible_size_mm
+from gazekit.protocols.protocol import BUILT_IN, Circles, Plan
 from gazekit.protocols.scene import AMBER, BLUE, GREEN, PALE_BLUE, RED, WHITE, Circle, Scene, Stage
-from gazekit.recording.device import Device
-from gazekit.recording.live_log import Disturbed, Shown
+from gazekit.recording.devices.device import Device
+from gazekit.recording.live.log import Disturbed, Shown
 from gazekit.video.camera import Camera
 from gazekit.video.encoder import Encoder
+from gazekit.workflows import collect as api
 
 SHRINK_S = 0.9
 CIRCLES = f'kind = "circles"\ntargets = 3\nshrink_s = {SHRINK_S}'

@@ -9,8 +9,8 @@ import sys
 import pandas as pd
 import pytest
 
-from gazekit.dataset.build import BuildSettings, build_dataset
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.dataset.build.builder import BuildSettings, build_dataset
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 
 

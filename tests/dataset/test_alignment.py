@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gazekit.dataset.build import build_dataset
+from gazekit.dataset.build.builder import build_dataset
 from gazekit.geometry.angles import angle_between_deg
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 from gazekit.video.decoder import Video
 

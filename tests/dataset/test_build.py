@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gazekit.dataset.build import build_dataset
+from gazekit.dataset.build.builder import build_dataset
 from gazekit.dataset.folders import Folders
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.angles import angle_between_deg
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.video.images import decode_image
 
 GAZE = ["gaze_x", "gaze_y", "gaze_z"]

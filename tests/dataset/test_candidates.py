@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazekit.dataset.candidates import WINDOW_NS, find_candidates
+from gazekit.dataset.build.candidates import WINDOW_NS, find_candidates
 from gazekit.dataset.settings import BuildSettings
 from gazekit.geometry.screen import Screen
 from gazekit.recording.session import Event

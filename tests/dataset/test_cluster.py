@@ -9,7 +9,7 @@ import psutil
 from distributed import Client, LocalCluster
 
 from gazekit.dataset.reader import Dataset
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 
 
 def local_cluster(workers, threads=1):

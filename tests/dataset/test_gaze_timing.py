@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gazekit.dataset.gaze_timing import estimate_timing
-from gazekit.dataset.regression import FOLDS, CrossValidatedRidge
-from gazekit.dataset.windows import Windows
+from gazekit.dataset.alignment.gaze_timing import estimate_timing
+from gazekit.dataset.alignment.regression import FOLDS, CrossValidatedRidge
+from gazekit.dataset.alignment.windows import Windows
 from gazekit.parallel import one_thread
 
 EVENTS, STEP_S = 160, 1 / 15

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import gazekit as gk
-from gazekit.collector.screens import plausible_size_mm
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.display.screens import plausible_size_mm
+from gazekit.recording.importing.recordings import import_recordings
 
 PIXELS = "[screen]\nwidth_px = 1920\nheight_px = 1080\n"
 PHONE = 'kind = "phone"\n[screen]\nwidth_px = 1440\nheight_px = 2560\n'

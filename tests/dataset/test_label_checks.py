@@ -6,7 +6,7 @@ import pytest
 import gazekit
 from gazekit.dataset.reader import Dataset
 from gazekit.geometry.angles import angle_between_deg
-from gazekit.recording.descriptions import changed
+from gazekit.recording.devices.descriptions import changed
 
 GAZE = ["gaze_x", "gaze_y", "gaze_z"]
 

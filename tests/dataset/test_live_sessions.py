@@ -5,8 +5,8 @@ import re
 import pytest
 
 from gazekit.collector.simulated import simulate_session
-from gazekit.protocols.plan import Activity, Circles, Holds, Plan
-from gazekit.recording.device import Device
+from gazekit.protocols.protocol import Activity, Circles, Holds, Plan
+from gazekit.recording.devices.device import Device
 
 LAPTOP = Device(kind="laptop", screen={"width_px": 1920, "height_px": 1080})
 

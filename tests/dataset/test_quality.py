@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gazekit.dataset.measurements import FRAME_RECORD
-from gazekit.dataset.quality import frame_reasons
+from gazekit.dataset.build.measurements import FRAME_RECORD
+from gazekit.dataset.quality.frames import frame_reasons
 from gazekit.errors import GazekitError
 from gazekit.face.landmarks import open_landmarker
-from gazekit.recording.importers.formats import import_recordings
-from gazekit.training.catalogue import catalogue
-from gazekit.training.samples import Samples, input_spec
+from gazekit.recording.importing.recordings import import_recordings
+from gazekit.samples.catalogue import catalogue
+from gazekit.samples.loading import Samples, input_spec
 from gazekit.video.decoder import Video
 from gazekit.video.images import decode_image
 

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from gazekit.dataset.build import build_dataset
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.dataset.build.builder import build_dataset
+from gazekit.recording.importing.recordings import import_recordings
 
 
 def test_the_report_shows_each_device_and_needs_no_other_file(built_study):

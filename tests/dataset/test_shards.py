@@ -10,9 +10,9 @@ import PIL.Image
 import pyarrow.parquet as pq
 import pytest
 
-from gazekit.dataset.build import build_dataset
+from gazekit.dataset.build.builder import build_dataset
 from gazekit.face.normalization import gaze_in_camera
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 
 
 def test_pandas_reads_rows_whose_columns_agree(built_study):

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
-from gazekit.face.eyes import iris_offset
-from gazekit.face.judge import Judge
 from gazekit.face.landmarks import open_landmarker
+from gazekit.face.visibility.eyes import iris_offset
+from gazekit.face.visibility.frame_check import Judge
 from gazekit.video.decoder import Video
 
 FRAME_NS = 40_000_000

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from gazekit.errors import GazekitError
-from gazekit.face.model_files import SHA256, read_model
+from gazekit.face.landmarkers.model_files import SHA256, read_model
 
 NAME = "iris_landmark.tflite"
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from gazekit.protocols.cards import Advice, card_buttons, pause_button
-from gazekit.protocols.plan import BUILT_IN, Activity, Circles, Holds, Plan
+from gazekit.protocols.protocol import BUILT_IN, Activity, Circles, Holds, Plan
 from gazekit.protocols.runner import READY, Position, Runner
 from gazekit.protocols.scene import Press, Preview, Stage, Text
 from gazekit.protocols.targets import HEAD_PROMPTS, spread

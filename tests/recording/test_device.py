@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from gazekit.errors import GazekitError
-from gazekit.recording.device import Device
-from gazekit.recording.device_file import read_device, write_device
+from gazekit.recording.devices.device import Device
+from gazekit.recording.devices.files import read_device, write_device
 from gazekit.recording.names import checked_name
 
 SCREEN = "[screen]\nwidth_px = 1600\nheight_px = 1200\n"

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazekit.protocols.scene import Target
-from gazekit.recording.live_events import decide_events
-from gazekit.recording.live_log import Disturbed, Issued, Pressed, Shown, encode_record, read_log
+from gazekit.recording.live.events import decide_events
+from gazekit.recording.live.log import Disturbed, Issued, Pressed, Shown, encode_record, read_log
 
 MS = 1_000_000
 

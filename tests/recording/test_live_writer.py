@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from gazekit.protocols.scene import Stage
-from gazekit.recording.device import Device
-from gazekit.recording.live_log import Issued, Shown
-from gazekit.recording.live_setup import Setup
-from gazekit.recording.live_writer import SessionWriter
+from gazekit.recording.devices.device import Device
+from gazekit.recording.live.log import Issued, Shown
+from gazekit.recording.live.setup import Setup
+from gazekit.recording.live.writer import SessionWriter
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 from gazekit.video.camera import Frame

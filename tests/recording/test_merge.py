@@ -4,9 +4,9 @@ import pytest
 
 from gazekit.collector.simulated import simulate_session
 from gazekit.errors import GazekitError
-from gazekit.protocols.plan import BUILT_IN
-from gazekit.recording.device import Device
-from gazekit.recording.merge import merge_study
+from gazekit.protocols.protocol import BUILT_IN
+from gazekit.recording.devices.device import Device
+from gazekit.recording.importing.merge import merge_study
 from gazekit.recording.study import Study
 
 

@@ -11,9 +11,9 @@ import pytest
 import gazekit as gk
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
 from gazekit.face.landmarks import open_landmarker
-from gazekit.protocols.plan import Circles, Plan
-from gazekit.recording.descriptions import changed
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.protocols.protocol import Circles, Plan
+from gazekit.recording.devices.descriptions import changed
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.tracking.heat_map import fixations
 from gazekit.video.decoder import Video
 

@@ -11,13 +11,13 @@ import pandas as pd
 import pytest
 
 import gazekit as gk
-from gazekit.api.track import tracker_for_server
 from gazekit.collector.simulated import SimulatedParticipant
-from gazekit.recording.descriptions import changed
+from gazekit.recording.devices.descriptions import changed
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.smoothing import OneEuro
 from gazekit.video.camera import now_ns
+from gazekit.workflows.track import tracker_for_server
 
 READER = """
 import json, subprocess, sys, pylsl

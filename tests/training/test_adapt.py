@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import gazekit as gk
-from gazekit.training.adaptation import adapted_readout
-from gazekit.training.readout import Prior, Readout, Who
+from gazekit.models.adaptation import adapted_readout
+from gazekit.models.readout import Prior, Readout, Who
 
 
 def points(run, looking, **who):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.regression.mixed_linear_model import MixedLM
 
-from gazekit.training.mixed_effects import MixedModel, Sums, em_step, initial_model
+from gazekit.training.regression.mixed_effects import MixedModel, Sums, em_step, initial_model
 
 FIXED, COVARIANCE = np.array([1.0, -2, 0.5]), np.array([[1, 0.3, 0], [0.3, 0.5, 0.1], [0, 0.1, 0.25]])
 

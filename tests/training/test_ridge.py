@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from gazekit.dataset.reader import Dataset
-from gazekit.training.catalogue import catalogue
-from gazekit.training.ridge import fit_ridge
-from gazekit.training.samples import GAZE, Samples, input_spec
+from gazekit.samples.catalogue import catalogue
+from gazekit.samples.loading import GAZE, Samples, input_spec
+from gazekit.training.regression.ridge import fit_ridge
 
 
 @pytest.fixture(scope="module")

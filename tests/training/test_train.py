@@ -11,12 +11,12 @@ import torchvision
 
 import gazekit as gk
 from gazekit.collector.simulated import simulate_session
+from gazekit.evaluation.evaluate import stored_scores
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
-from gazekit.protocols.plan import Circles, Plan
+from gazekit.protocols.protocol import Circles, Plan
+from gazekit.runs.erase import fits_cache
+from gazekit.runs.settings import ModelSettings
 from gazekit.training import loop
-from gazekit.training.evaluation import stored_scores
-from gazekit.training.settings import ModelSettings
-from gazekit.training.upkeep import fits_cache
 
 QUICK = {"epochs": 2, "jobs": 1}
 

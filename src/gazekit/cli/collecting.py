@@ -26,7 +26,7 @@ from gazekit.cli.options import (
 from gazekit.wording import counted
 
 if TYPE_CHECKING:
-    from gazekit.recording.live import Recorded
+    from gazekit.recording.live.session import Recorded
 
 app = typer.Typer()
 
@@ -56,9 +56,9 @@ def collect(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Record a participant at this computer."""
-    from gazekit.api import collect as api
-    from gazekit.protocols.plan import BACKGROUND, load_plan
+    from gazekit.protocols.protocol import BACKGROUND, load_plan
     from gazekit.recording.study import Study
+    from gazekit.workflows import collect as api
 
     use_models(models)
     opened, background = Study(study), protocol == BACKGROUND
@@ -97,10 +97,10 @@ def serve(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Record in the browser of a phone, tablet or TV, and show the live gaze there."""
-    from gazekit.api import serve as api
     from gazekit.collector.web.host import Host
-    from gazekit.protocols.plan import load_plan
+    from gazekit.protocols.protocol import load_plan
     from gazekit.recording.study import Study
+    from gazekit.workflows import serve as api
 
     use_models(models)
     opened, plan = Study(study), load_plan(protocol)

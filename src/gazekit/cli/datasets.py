@@ -28,7 +28,7 @@ def import_(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Copy recordings or a public data set into the study."""
-    from gazekit.recording.importers.formats import import_recordings
+    from gazekit.recording.importing.recordings import import_recordings
     from gazekit.recording.study import Study
 
     with progress_bars() as progress:
@@ -66,9 +66,9 @@ def build_dataset(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Turn the recordings into normalized faces with gaze labels, as Parquet. Only what is new is built."""
-    from gazekit.api import models as api
     from gazekit.dataset.manifest import REPORT_FILE
     from gazekit.recording.study import Study
+    from gazekit.workflows import models as api
 
     use_models(models)
     with progress_bars() as progress:

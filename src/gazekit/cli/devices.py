@@ -19,8 +19,8 @@ from gazekit.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from gazekit.api.calibrate import Measurements
-    from gazekit.recording.device import Device
+    from gazekit.recording.devices.device import Device
+    from gazekit.workflows.calibrate import Measurements
 
 app = typer.Typer()
 
@@ -50,8 +50,8 @@ def calibrate(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Describe a device: its screen's size, its camera's place and its lens."""
-    from gazekit.api import calibrate as api
     from gazekit.recording.study import Study
+    from gazekit.workflows import calibrate as api
 
     opened = Study(study)
     name = questions.device_name(opened, device, new)

@@ -47,12 +47,12 @@ def experiment(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Run one of the papers' experiments on the study. After an interruption, the same command goes on."""
-    from gazekit.api.models import build_for_recipe, with_backbone
+    from gazekit.experiments.report import heads, label_columns
+    from gazekit.experiments.runner import run_experiment
+    from gazekit.experiments.settings import ExperimentSettings
     from gazekit.recording.study import Study
     from gazekit.storage import validated
-    from gazekit.training.experiments.report import heads, label_columns
-    from gazekit.training.experiments.runner import run_experiment
-    from gazekit.training.experiments.settings import ExperimentSettings
+    from gazekit.workflows.models import build_for_recipe, with_backbone
 
     lists = {
         "devices": devices,

@@ -39,7 +39,7 @@ from gazekit.wording import counted, joined
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gazekit.training.run import Run
+    from gazekit.runs.run import Run
 
 app = typer.Typer()
 
@@ -75,10 +75,10 @@ def train(
 ) -> None:
     """Fit a gaze estimator to the dataset, and report its error on held-out samples."""
     limits = _limits(limit)
-    from gazekit.api import models as api
+    from gazekit.evaluation.evaluate import stored_scores
     from gazekit.recording.study import Study
-    from gazekit.training.catalogue import without
-    from gazekit.training.evaluation import stored_scores
+    from gazekit.samples.catalogue import without
+    from gazekit.workflows import models as api
 
     use_models(models)
     with progress_bars() as progress:
@@ -122,9 +122,10 @@ def evaluate(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Report a run's error on samples that it had not seen."""
+    from gazekit.evaluation import evaluate as evaluation
     from gazekit.recording.study import Study
-    from gazekit.training import evaluation, scores
-    from gazekit.training.run import Run
+    from gazekit.runs import scores
+    from gazekit.runs.run import Run
 
     opened = Run.open(Study(study), run)
     found = evaluation.evaluate(opened, listed(participant), listed(devices), fixed_effects)
@@ -147,8 +148,8 @@ def adapt(
 ) -> None:
     """Fit a run to a new participant or device from a few samples, without retraining. It gives a new run."""
     from gazekit.recording.study import Study
+    from gazekit.runs.run import Run
     from gazekit.training import adapt as adapting
-    from gazekit.training.run import Run
 
     adapted = adapting.adapt(Run.open(Study(study), run), participant, device, samples, name, overwrite)
     who = adapted.who
@@ -161,7 +162,7 @@ def adapt(
 
 
 def print_errors(title: str, scores: "pd.DataFrame") -> None:
-    from gazekit.training.scores import ERRORS, FLATTERS, is_useless, means, test_sessions
+    from gazekit.runs.scores import ERRORS, FLATTERS, is_useless, means, test_sessions
 
     def cells(name: str, row: Mapping[str, Any]) -> list[str]:
         errors = (f"{row[column]:.{0 if column == 'error_px' else 2}f}".replace("nan", "–") for column in ERRORS)

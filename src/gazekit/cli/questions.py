@@ -9,7 +9,7 @@ from gazekit.cli.console import interactive, out
 from gazekit.errors import GazekitError
 
 if TYPE_CHECKING:
-    from gazekit.recording.live_setup import Consent
+    from gazekit.recording.live.setup import Consent
     from gazekit.recording.study import Study
 
 FIRST_PARTICIPANT = "p01"
@@ -23,7 +23,7 @@ def participant_name(study: "Study", name: str | None, new: bool = False) -> str
 
 def device_name(study: "Study", name: str | None, new: bool = False) -> str:
     """The first device of a study is called after its kind unless it is named."""
-    from gazekit.collector.screens import find_monitor
+    from gazekit.display.screens import find_monitor
 
     known = study.device_names()
     return _settle("device", name if name is not None or known else find_monitor().likely_kind, known, new)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from gazekit.errors import DamagedFileError, GazekitError
-from gazekit.recording.live_setup import SETUP_FILE, Consent, Setup
+from gazekit.recording.live.setup import SETUP_FILE, Consent, Setup
 from gazekit.recording.study import Study
 
 CONSENT_FILE = "consent.txt"

@@ -3,12 +3,12 @@
 import numpy as np
 
 from gazekit.face.head_pose import fit_head_pose
-from gazekit.face.judge import Judge, Verdict
 from gazekit.face.landmarks import Face, open_landmarker
-from gazekit.face.people import CLEARLY_LARGER
+from gazekit.face.visibility.frame_check import Judge, Verdict
+from gazekit.face.visibility.people import CLEARLY_LARGER
 from gazekit.protocols.cards import Advice
 from gazekit.protocols.runner import READY
-from gazekit.recording.device import PRESETS, Device
+from gazekit.recording.devices.device import PRESETS, Device
 from gazekit.video.camera import Frame
 
 LOOK_PERIOD_NS = 250_000_000

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from gazekit.choices import Kind
-from gazekit.collector.screens import Monitor
+from gazekit.display.screens import Monitor
 from gazekit.errors import GazekitError
-from gazekit.recording.descriptions import changed
-from gazekit.recording.device import Device
+from gazekit.recording.devices.descriptions import changed
+from gazekit.recording.devices.device import Device
 from gazekit.recording.study import Study
 from gazekit.storage import validated
 

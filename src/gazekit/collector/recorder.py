@@ -9,11 +9,11 @@ from typing import Self
 from gazekit.protocols.cards import Advice
 from gazekit.protocols.runner import START, Position, Runner
 from gazekit.protocols.scene import Press
-from gazekit.recording.device import Device
-from gazekit.recording.live import LiveSession
-from gazekit.recording.live_log import Disturbed, Issued, Pressed, Shown
-from gazekit.recording.live_setup import Setup
-from gazekit.recording.live_writer import SessionWriter
+from gazekit.recording.devices.device import Device
+from gazekit.recording.live.log import Disturbed, Issued, Pressed, Shown
+from gazekit.recording.live.session import LiveSession
+from gazekit.recording.live.setup import Setup
+from gazekit.recording.live.writer import SessionWriter
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, any_forgotten

@@ -12,10 +12,10 @@ from gazekit.collector.recorder import Recorder, Seat, session_info
 from gazekit.collector.simulated_face import CartoonFace
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.progress import Progress, silent
-from gazekit.protocols.plan import Plan
+from gazekit.protocols.protocol import Plan
 from gazekit.protocols.scene import SECOND_NS, Point, Press, Scene, Stage
-from gazekit.recording.device import Device
-from gazekit.recording.live_setup import Setup
+from gazekit.recording.devices.device import Device
+from gazekit.recording.live.setup import Setup
 from gazekit.recording.study import Study
 from gazekit.video.camera import Frame
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from gazekit.dataset.candidates import is_input
+from gazekit.dataset.build.candidates import is_input
 from gazekit.dataset.settings import BuildSettings
 from gazekit.recording.session import Session
 from gazekit.storage import Settings

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from gazekit.dataset.keys import Keys
 from gazekit.dataset.settings import BuildSettings
-from gazekit.recording.device import Device
+from gazekit.recording.devices.device import Device
 from gazekit.recording.session import Content
 from gazekit.storage import Settings, Stored, file_sha256
 

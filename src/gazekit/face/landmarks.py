@@ -63,9 +63,9 @@ class Landmarker(Protocol):
 def open_landmarker(name: LandmarkerName = "mediapipe") -> Landmarker:
     """A landmarker has state and is not thread-safe: open one for each stream of frames."""
     if name == "dlib":
-        from gazekit.face.dlib_landmarks import DlibLandmarker
+        from gazekit.face.landmarkers.dlib import DlibLandmarker
 
         return DlibLandmarker()
-    from gazekit.face.mesh_landmarks import MeshLandmarker
+    from gazekit.face.landmarkers.mediapipe import MeshLandmarker
 
     return MeshLandmarker()

@@ -13,7 +13,7 @@ from gazekit.protocols.cards import (
     pause_button,
     recording_signs,
 )
-from gazekit.protocols.plan import Activity, Plan
+from gazekit.protocols.protocol import Activity, Plan
 from gazekit.protocols.scene import SECOND_NS, Press, Scene, Stage
 
 READY = Advice("Ready", good=True)

@@ -13,8 +13,8 @@ from pydantic import Field
 from gazekit.choices import Source
 from gazekit.geometry.arrays import Image, Ints
 from gazekit.ordering import natural_key
-from gazekit.recording.device import Device
-from gazekit.recording.device_file import read_device
+from gazekit.recording.devices.device import Device
+from gazekit.recording.devices.files import read_device
 from gazekit.storage import Stored
 
 SESSION_FILE = "session.json"

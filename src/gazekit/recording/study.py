@@ -6,11 +6,11 @@ from pathlib import Path
 
 from gazekit.errors import GazekitError, unknown
 from gazekit.ordering import natural_key
-from gazekit.recording.descriptions import contradict
-from gazekit.recording.device import Device
-from gazekit.recording.device_file import read_device, write_device
-from gazekit.recording.imported import ArraysSession, StillsSession, VideoSession
-from gazekit.recording.live import LiveSession
+from gazekit.recording.devices.descriptions import contradict
+from gazekit.recording.devices.device import Device
+from gazekit.recording.devices.files import read_device, write_device
+from gazekit.recording.imported.sessions import ArraysSession, StillsSession, VideoSession
+from gazekit.recording.live.session import LiveSession
 from gazekit.recording.names import checked_name, name_key
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, Content, Session, SessionInfo
 

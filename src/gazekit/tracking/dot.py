@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gazekit.collector.window import Window
+from gazekit.display.window import Window
 from gazekit.protocols.scene import BLUE, GREY, MIST, PALE_BLUE, Circle, Scene, Shape, Stage, Text
 from gazekit.protocols.targets import holds, spread
 from gazekit.tracking.gaze import Gaze

@@ -6,9 +6,9 @@ import numpy as np
 
 from gazekit.face.normalization import normalized_pitch_yaw
 from gazekit.geometry.arrays import Floats
+from gazekit.models.adaptation import adapted_readout, priors_for
+from gazekit.models.readout import Prior
 from gazekit.tracking.predictor import Predictor, Sighting
-from gazekit.training.adaptation import adapted_readout, priors_for
-from gazekit.training.readout import Prior
 
 CLICK_SPAN_NS = (-450_000_000, -100_000_000)
 """When, relative to a click, the eyes are on it: they arrive early, and often leave before the button is down."""

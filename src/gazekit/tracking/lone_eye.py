@@ -14,9 +14,9 @@ import numpy as np
 
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats
-from gazekit.training.inputs import Inputs, InputSpec
-from gazekit.training.readout import Who
-from gazekit.training.run import Run
+from gazekit.models.inputs import Inputs, InputSpec
+from gazekit.models.readout import Who
+from gazekit.runs.run import Run
 from gazekit.video.images import decode_image
 
 KEPT_PAIRS, DATASET_PAIRS, EVERY_FRAMES = 32, 16, 5

@@ -4,8 +4,8 @@ import logging
 import time
 
 from gazekit.errors import GazekitError, import_extra
+from gazekit.models.readout import Who
 from gazekit.tracking.gaze import Gaze
-from gazekit.training.readout import Who
 from gazekit.video.camera import now_ns
 
 CHANNELS = [

@@ -7,9 +7,9 @@ from pathlib import Path
 from gazekit.dataset.manifest import MANIFEST_FILE, Manifest
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
-from gazekit.recording.device_file import read_device
+from gazekit.recording.devices.files import read_device
 from gazekit.recording.session import DEVICE_FILE, Session
-from gazekit.training.run import Run
+from gazekit.runs.run import Run
 from gazekit.video.images import picture_hash
 
 

@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from gazekit.errors import GazekitError
+from gazekit.models.inputs import Inputs
 from gazekit.progress import Progress, silent
 from gazekit.recording.importers.arrays import Patches
+from gazekit.runs.run import Run
+from gazekit.samples.disk_cache import chunks
 from gazekit.threads import ahead
 from gazekit.tracking import mirroring
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.outputs import require_replaceable
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.sources import Frames, open_source
-from gazekit.training.inputs import Inputs
-from gazekit.training.run import Run
-from gazekit.training.shelf import chunks
 
 IMAGES_TO_RECOGNISE = 3
 

@@ -7,19 +7,19 @@ import cv2
 import numpy as np
 
 from gazekit.errors import GazekitError
-from gazekit.face.freezing import UNTIMED_REPEATS
 from gazekit.face.head_pose import fit_head_pose
-from gazekit.face.judge import Judge
 from gazekit.face.landmarks import Face, open_landmarker
 from gazekit.face.normalization import gaze_in_camera, normalize
+from gazekit.face.visibility.frame_check import Judge
+from gazekit.face.visibility.freezing import UNTIMED_REPEATS
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
+from gazekit.models.inputs import Inputs
 from gazekit.parallel import OneThread
-from gazekit.recording.device import Device
+from gazekit.recording.devices.device import Device
+from gazekit.runs.run import Run
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.lone_eye import LoneEye
-from gazekit.training.inputs import Inputs
-from gazekit.training.run import Run
 
 
 class Sighting(NamedTuple):

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Self
 
 from gazekit.geometry.arrays import Image
+from gazekit.runs.run import Run
 from gazekit.threads import ahead
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.smoothing import OneEuro
-from gazekit.training.run import Run
 from gazekit.video.camera import Camera, now_ns
 from gazekit.video.decoder import Video
 

@@ -1,1 +1,1 @@
-"""Models, their fitting and their evaluation."""
+"""How a model is fitted."""

@@ -7,17 +7,17 @@ import pandas as pd
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
+from gazekit.evaluation.evaluate import score_rows, stored_scores
+from gazekit.evaluation.unseen import unseen_by, with_test_session
+from gazekit.models.adaptation import adapted
+from gazekit.models.estimator import Estimator
+from gazekit.models.readout import Who
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
-from gazekit.training.adaptation import adapted
-from gazekit.training.catalogue import catalogue, current_dataset, holdout, name_in
-from gazekit.training.estimator import Estimator
-from gazekit.training.evaluation import score_rows, stored_scores
-from gazekit.training.readout import Who
-from gazekit.training.run import Fit, Run, RunInfo, new_run_folder
-from gazekit.training.run_participants import devices_of, participants_of
-from gazekit.training.run_writer import write_run, writing_runs
-from gazekit.training.samples import Samples
-from gazekit.training.unseen import unseen_by, with_test_session
+from gazekit.runs.run import Fit, Run, RunInfo, new_run_folder
+from gazekit.runs.writer import write_run, writing_runs
+from gazekit.samples.catalogue import catalogue, current_dataset, holdout, name_in
+from gazekit.samples.loading import Samples
+from gazekit.training.participants import devices_of, participants_of
 
 SAMPLES_TO_COMPARE_FITS = 40
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.training.descriptors import gaussian_rows
+from gazekit.models.descriptors import gaussian_rows
 
 SHIFT_SHARE = 0.012
 """Of the patch's width. This and the others are standard deviations."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gazekit.samples.loading import Samples
 from gazekit.training.fitting import Fitting
 from gazekit.training.jobs import FitJob, threads_for
 from gazekit.training.recipes import recipe_for
-from gazekit.training.samples import Samples
 
 PROBE_SAMPLES = 64
 OVERHEAD_S, SAMPLE_S = 1.0, 0.003

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gazekit.training.features import Block, Features, FeatureSpec
-from gazekit.training.readout import prefixed
+from gazekit.models.features import Block, Features, FeatureSpec
+from gazekit.models.readout import prefixed
+from gazekit.runs.settings import ModelSettings
+from gazekit.samples.loading import Samples
 from gazekit.training.recipes import Recipe, recipe_for
-from gazekit.training.samples import Samples
-from gazekit.training.settings import ModelSettings
 
 if TYPE_CHECKING:
     from gazekit.training.loop import Trainer
@@ -40,8 +40,8 @@ class Fitting:
         """For a new network, in which these devices have layers of their own."""
         import torch
 
+        from gazekit.models.network import GazeNetwork
         from gazekit.training.loop import Trainer
-        from gazekit.training.network import GazeNetwork
 
         with torch.random.fork_rng([]):
             torch.manual_seed(self.settings.seed)

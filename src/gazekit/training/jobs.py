@@ -18,23 +18,23 @@ from filelock import FileLock
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.models.estimator import Estimator
+from gazekit.models.features import Features
+from gazekit.models.inputs import InputSpec
+from gazekit.models.pretrained import pretrained
 from gazekit.parallel import one_thread
 from gazekit.progress import Progress
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
+from gazekit.runs.erase import SAW_FILE
+from gazekit.runs.settings import PERSONAL_MODELS, ModelSettings
+from gazekit.samples.catalogue import as_seen, merged, sessions_of
+from gazekit.samples.loading import Extras, Samples, input_spec
 from gazekit.storage import write_whole
-from gazekit.training import baselines
-from gazekit.training.catalogue import as_seen, merged, sessions_of
-from gazekit.training.estimator import Estimator
-from gazekit.training.features import Features
+from gazekit.training.fitters import _baselines as baselines
+from gazekit.training.fitters._personal import fit_personal
+from gazekit.training.fitters.menet import fit_menet
 from gazekit.training.fitting import Fitting
-from gazekit.training.inputs import InputSpec
-from gazekit.training.menet import fit_menet
-from gazekit.training.personal import fit_personal
-from gazekit.training.pretrained import pretrained
-from gazekit.training.samples import Extras, Samples, input_spec
-from gazekit.training.settings import PERSONAL_MODELS, ModelSettings
-from gazekit.training.upkeep import SAW_FILE
 from gazekit.version import __version__
 
 _FITTERS: dict[str, Callable[[Fitting], Estimator]] = {

@@ -14,16 +14,16 @@ from torch.nn import functional
 
 from gazekit.errors import DamagedFileError
 from gazekit.geometry.arrays import Floats, Ints
+from gazekit.models.backbones.compact import ANGLE_SCALE
+from gazekit.models.descriptors import contrast
+from gazekit.models.inputs import VIEW_SIGNS
+from gazekit.models.network import GazeNetwork
+from gazekit.models.readout import Tensors, prefixed, under
+from gazekit.models.tensor_file import read_tensors, write_tensors
+from gazekit.samples.loading import Samples
 from gazekit.training.augmentation import augment
-from gazekit.training.compact import ANGLE_SCALE
-from gazekit.training.descriptors import contrast
-from gazekit.training.inputs import VIEW_SIGNS
-from gazekit.training.network import GazeNetwork
 from gazekit.training.optimizer import AdamW
-from gazekit.training.readout import Tensors, prefixed, under
 from gazekit.training.recipes import Recipe
-from gazekit.training.samples import Samples
-from gazekit.training.tensor_file import read_tensors, write_tensors
 
 HUBER_RAD = 0.0125
 LONE_VIEW_WEIGHT = 0.5

@@ -7,7 +7,7 @@ window, as `gazekit start` has: the compiler's LLVM clashes with that of the gra
 import torch
 from torch.optim.adamw import adamw
 
-from gazekit.training.readout import Tensors
+from gazekit.models.readout import Tensors
 
 _PARTS = ("mean", "square", "steps")
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from gazekit.training.settings import ModelSettings
+from gazekit.runs.settings import ModelSettings
 
 VIEWS_A_BATCH = 64
 

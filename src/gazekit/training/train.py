@@ -9,12 +9,20 @@ import pandas as pd
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
+from gazekit.evaluation.evaluate import score_rows
+from gazekit.evaluation.unseen import unseen_by, with_test_session
+from gazekit.models.estimator import History
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError
-from gazekit.training.catalogue import (
+from gazekit.runs.erase import fits_cache
+from gazekit.runs.run import Fit, Run, RunInfo, new_run_folder
+from gazekit.runs.scores import ERRORS, is_useless
+from gazekit.runs.settings import TrainSettings
+from gazekit.runs.writer import write_run, writing_runs
+from gazekit.samples.catalogue import (
     apart_from,
     catalogue,
     current_dataset,
@@ -25,16 +33,8 @@ from gazekit.training.catalogue import (
     within_limits,
 )
 from gazekit.training.duration import expected_seconds, in_words
-from gazekit.training.estimator import History
-from gazekit.training.evaluation import score_rows
 from gazekit.training.jobs import FitJob, processes_for, watching
-from gazekit.training.run import Fit, Run, RunInfo, new_run_folder
-from gazekit.training.run_participants import devices_of, participants_of
-from gazekit.training.run_writer import write_run, writing_runs
-from gazekit.training.scores import ERRORS, is_useless
-from gazekit.training.settings import TrainSettings
-from gazekit.training.unseen import unseen_by, with_test_session
-from gazekit.training.upkeep import fits_cache
+from gazekit.training.participants import devices_of, participants_of
 from gazekit.wording import counted
 
 MIN_SAMPLES = 5

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from gazekit.collector.background import logger
-from gazekit.collector.pygame_window import PygameWindow
-from gazekit.collector.screens import find_monitor
+from gazekit.display.pygame_window import PygameWindow
+from gazekit.display.screens import find_monitor
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import AMBER, GREEN, INK, RED, Stage
 

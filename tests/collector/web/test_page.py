@@ -16,8 +16,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from gazekit.collector.web.host import Host
 from gazekit.collector.web.server import Server
-from gazekit.protocols.plan import BUILT_IN
-from gazekit.recording.live_log import Pressed
+from gazekit.protocols.protocol import BUILT_IN
+from gazekit.recording.live.log import Pressed
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "device_scale_factor": 2, "is_mobile": True, "has_touch": True}
 LAPTOP = {"viewport": {"width": 960, "height": 600}}

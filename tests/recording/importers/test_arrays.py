@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from gazekit.dataset.build import build_dataset
+from gazekit.dataset.build.builder import build_dataset
 from gazekit.errors import GazekitError
 from gazekit.recording.importers.arrays import read_patches
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 from gazekit.video.images import decode_image
 

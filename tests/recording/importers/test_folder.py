@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 
 from gazekit.errors import GazekitError
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import scipy.io
 
-from gazekit.dataset.build import build_dataset
+from gazekit.dataset.build.builder import build_dataset
 from gazekit.errors import GazekitError
 from gazekit.geometry.angles import angle_between_deg, pitch_yaw_from_vector, unit
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 from gazekit.video.images import decode_image
 

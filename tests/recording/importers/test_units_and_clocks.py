@@ -9,8 +9,8 @@ import PIL.Image
 import pytest
 
 from gazekit.errors import GazekitError
-from gazekit.recording.imported import content_sha256
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.imported.sessions import content_sha256
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 from gazekit.tracking.sources import open_source
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gazekit.errors import GazekitError
-from gazekit.recording.importers.formats import import_recordings
+from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 
 ROW = "0,-0.6,-0.8,0,0.25,0,0,0,600\n"

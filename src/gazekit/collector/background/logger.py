@@ -9,14 +9,14 @@ from dataclasses import replace
 
 from gazekit.collector.background.listener import OFFER, Caret, find_caret, listen
 from gazekit.collector.feed import Feed
-from gazekit.collector.pygame_window import PygameWindow
-from gazekit.collector.screens import Monitor
+from gazekit.display.pygame_window import PygameWindow
+from gazekit.display.screens import Monitor
 from gazekit.errors import GazekitError
 from gazekit.protocols.cards import Card, card_buttons, card_scene
 from gazekit.protocols.scene import GREY, INK, MIST, RED, SECOND_NS, WHITE, Box, Circle, Press, Scene, Stage, Text
 from gazekit.protocols.widgets import button
-from gazekit.recording.live_log import Issued, Pressed, Shown
-from gazekit.recording.live_writer import SessionWriter
+from gazekit.recording.live.log import Issued, Pressed, Shown
+from gazekit.recording.live.writer import SessionWriter
 from gazekit.video.camera import Frame, now_ns
 
 PROOF_S = 20

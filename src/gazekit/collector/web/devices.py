@@ -7,10 +7,10 @@ from gazekit.collector.naming import known_spelling, probably_meant
 from gazekit.collector.web.messages import Edge, Layout, NewDevice
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import HANDHELD
-from gazekit.recording.descriptions import changed, with_frame_size
-from gazekit.recording.device import PRESETS, Device
+from gazekit.recording.devices.descriptions import changed, with_frame_size
+from gazekit.recording.devices.device import PRESETS, Device
+from gazekit.recording.devices.plausibility import require_possible
 from gazekit.recording.names import checked_name
-from gazekit.recording.plausibility import require_possible
 from gazekit.recording.study import Study
 from gazekit.storage import validated
 

@@ -17,12 +17,12 @@ from gazekit.collector.web.devices import as_held, offered
 from gazekit.collector.web.messages import Opening
 from gazekit.collector.web.visits import GazeVisit, RecordingVisit, Tracker, Visit
 from gazekit.errors import GazekitError
-from gazekit.protocols.plan import Plan
+from gazekit.protocols.protocol import Plan
 from gazekit.protocols.scene import Stage
-from gazekit.recording.device import Device
-from gazekit.recording.live import LiveSession, Recorded
-from gazekit.recording.live_log import Disturbed, Pressed, Shown
-from gazekit.recording.live_setup import Consent, Setup
+from gazekit.recording.devices.device import Device
+from gazekit.recording.live.log import Disturbed, Pressed, Shown
+from gazekit.recording.live.session import LiveSession, Recorded
+from gazekit.recording.live.setup import Consent, Setup
 from gazekit.recording.study import Study, choose, open_session
 from gazekit.recording.tombstones import any_forgotten
 

@@ -16,7 +16,7 @@ from gazekit.collector.web.host import Host, UnknownVisitError
 from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, NewDevice, Opening, Sync
 from gazekit.collector.web.visits import RecordingVisit
 from gazekit.errors import GazekitError
-from gazekit.recording.live_writer import WriteError
+from gazekit.recording.live.writer import WriteError
 from gazekit.recording.tombstones import ForgottenError
 from gazekit.storage import Settings, explain
 

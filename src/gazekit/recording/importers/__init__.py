@@ -1,1 +1,1 @@
-"""Brings recordings and data sets from outside into a study."""
+"""The import formats, one file each. Each has an `IMPORTER`, and is named after its file."""

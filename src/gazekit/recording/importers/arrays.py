@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.recording.imported import ANGLES_FILE, PATCHES_FILE
-from gazekit.recording.importers.incoming import Incoming, names_to_import, npy_bytes
+from gazekit.recording.imported.sessions import ANGLES_FILE, PATCHES_FILE
+from gazekit.recording.importing.incoming import Incoming, names_to_import, npy_bytes
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study, choose
 

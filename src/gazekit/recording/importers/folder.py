@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.ordering import natural_key
-from gazekit.recording.device import Device
-from gazekit.recording.device_file import read_device
-from gazekit.recording.imported import (
+from gazekit.recording.devices.device import Device
+from gazekit.recording.devices.files import read_device
+from gazekit.recording.imported.sessions import (
     EVENT_COLUMNS,
     EVENTS_FILE,
     FRAME_COLUMNS,
@@ -23,10 +23,10 @@ from gazekit.recording.imported import (
     START_FILE,
     start_bytes,
 )
-from gazekit.recording.imported_tables import Table, read_table, rows_of, table_bytes
-from gazekit.recording.importers.incoming import Incoming, names_to_import
-from gazekit.recording.importers.stills import Folder, stills_files
-from gazekit.recording.importers.units import (
+from gazekit.recording.imported.tables import Table, read_table, rows_of, table_bytes
+from gazekit.recording.importing.incoming import Incoming, names_to_import
+from gazekit.recording.importing.stills import Folder, stills_files
+from gazekit.recording.importing.units import (
     events_start_s,
     require_event_seconds,
     require_frame_seconds,

@@ -11,8 +11,8 @@ import PIL.Image
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.ordering import natural_key
-from gazekit.recording.importers.eye_pairs import Eye, eye_pair_files
-from gazekit.recording.importers.incoming import Incoming, find_below, names_to_import, read_numbers
+from gazekit.recording.importing.eye_pairs import Eye, eye_pair_files
+from gazekit.recording.importing.incoming import Incoming, find_below, names_to_import, read_numbers
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 from gazekit.video.images import IMAGE_SUFFIXES

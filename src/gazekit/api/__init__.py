@@ -1,1 +1,0 @@
-"""The public Python API, and each job that spans layers."""

@@ -1,0 +1,179 @@
+"""Commands that use a model."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gazekit.cli.console import err, progress_bars
+from gazekit.cli.model_options import FixedEffectsOption, RunArgument
+from gazekit.cli.options import (
+    DEFAULT_STUDY,
+    DeviceOption,
+    ModelsOption,
+    MonitorOption,
+    ParticipantOption,
+    StudyOption,
+    use_models,
+)
+
+if TYPE_CHECKING:
+    from gazekit.tracking.gaze import Gaze
+
+app = typer.Typer()
+_SUFFIXES = {"--out": (".csv", ".jsonl"), "--overlay": (".mp4",), "--heat-map": (".png",)}
+MirroredOption = Annotated[
+    bool | None,
+    typer.Option(help="Whether these frames are mirror images. Default: as the participant's sessions were."),
+]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file that gazekit can't make again.")]
+
+
+@app.command()
+def predict(
+    run: Annotated[str, typer.Argument(help="A run's name or path.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="An image, a folder of images, a video, a session or an .npz.")
+    ],
+    participant: ParticipantOption = None,
+    device: DeviceOption = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A .csv or .jsonl file. Default: CSV on the standard output.")
+    ] = None,
+    overlay: Annotated[Path | None, typer.Option(help="An .mp4 of the video with the gaze drawn on.")] = None,
+    heat_map: Annotated[Path | None, typer.Option(help="A .png of the screen with the scan path.")] = None,
+    fixed_effects: FixedEffectsOption = False,
+    mirrored: MirroredOption = None,
+    overwrite: OverwriteOption = False,
+    models: ModelsOption = None,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Give a point on the screen for each image or frame of a file."""
+    from gazekit.recording.study import Study
+    from gazekit.storage import staged
+    from gazekit.tracking import prediction
+    from gazekit.tracking.outputs import require_replaceable
+    from gazekit.workflows.models import load_run
+
+    use_models(models)
+    outputs = {"--out": out, "--overlay": overlay, "--heat-map": heat_map}
+    _check_suffixes(outputs)
+    opened = load_run(Study(study), run)
+    with progress_bars() as progress, ExitStack() as stack:
+        gazes = prediction.predict(
+            opened,
+            source,
+            participant=participant,
+            device=device,
+            fixed_effects=fixed_effects,
+            mirrored=mirrored,
+            overwrite=overwrite,
+            overlay=overlay,
+            heat_map=heat_map,
+            progress=progress if out else lambda *_: None,
+        )
+        first = list(islice(gazes, 1))  # a fault in the input is named first
+        if out:
+            require_replaceable(out, source, overwrite)
+        aside = stack.enter_context(staged(out)) if out else None
+        write, statuses = stack.enter_context(_writer(aside)), Counter[str]()
+        for gaze in chain(first, gazes):
+            write(gaze)
+            statuses[gaze.status] += 1
+        if set(statuses) == {"no_face"}:
+            err.print(f"No face was found in {source}. It needs a whole, upright face in fair light.", style="yellow")
+    _print_summary(statuses, [path for path in outputs.values() if path])
+    err.print(f"Next: to see how far to trust these points, open {opened.folder / 'report.html'}")
+
+
+@app.command()
+def track(
+    run: RunArgument = None,
+    participant: ParticipantOption = None,
+    device: DeviceOption = None,
+    camera: Annotated[
+        str, typer.Option(metavar="INDEX|VIDEO", help="A camera gives its newest frame, and a video every frame.")
+    ] = "0",
+    out: Annotated[
+        Path | None, typer.Option(help="A .csv or .jsonl file, or - for CSV on the standard output.")
+    ] = None,
+    lsl: Annotated[bool, typer.Option("--lsl", help="Offer a Lab Streaming Layer stream of type Gaze.")] = False,
+    window: Annotated[bool | None, typer.Option(help="The dot. Default: where there is no other output.")] = None,
+    recenter: Annotated[bool, typer.Option("--recenter", help="First correct drift, from five circles.")] = False,
+    learn: Annotated[bool, typer.Option("--learn", help="Go on adapting from the person's clicks.")] = False,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, help="Stop after this long. Default: at Esc or Ctrl+C.")
+    ] = None,
+    mirrored: MirroredOption = None,
+    overwrite: OverwriteOption = False,
+    monitor: MonitorOption = None,
+    models: ModelsOption = None,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Follow the gaze live: as a dot, into a file, or as an LSL stream."""
+    from gazekit.recording.study import Study
+    from gazekit.tracking.outputs import require_replaceable
+    from gazekit.tracking.tracker import Tracker
+    from gazekit.workflows.models import load_run
+    from gazekit.workflows.track import live_gaze
+
+    use_models(models)
+    window = not (out or lsl) if window is None else window
+    file, statuses = None if out == Path("-") else out, Counter[str]()
+    _check_suffixes({"--out": file})
+    if file:
+        require_replaceable(file, Path(camera), overwrite)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        opened = load_run(Study(study), run)
+        tracker = Tracker(
+            opened, participant=participant, device=device, camera=camera, loop=recenter or learn, mirrored=mirrored
+        )
+        stack.enter_context(tracker)
+        sinks: list[Callable[[Gaze], None]] = []
+        if lsl:
+            from gazekit.tracking.lsl import GazeOutlet
+
+            sinks.append(stack.enter_context(closing(GazeOutlet(tracker.predictor.who, tracker.is_live))))
+        gazes = stack.enter_context(
+            closing(live_gaze(tracker, window=window, recenter=recenter, learn=learn, monitor=monitor))
+        )
+        first = list(islice(gazes, 1))  # a camera that doesn't suit the device fails before any file is touched
+        if out or not (window or lsl):
+            sinks.append(stack.enter_context(_writer(file)))
+        for gaze in chain(first, gazes):
+            if seconds is not None and (gaze.time_ns or 0) - (first[0].time_ns or 0) > seconds * 1e9:
+                break
+            for sink in sinks:
+                sink(gaze)
+            statuses[gaze.status] += 1
+    _print_summary(statuses, [file] if file else [])
+    err.print("Next: if the gaze was off, add --recenter. Another sitting with gazekit collect helps most.")
+
+
+def _check_suffixes(outputs: dict[str, Path | None]) -> None:
+    for option, path in outputs.items():
+        if path and path.suffix.lower() not in _SUFFIXES[option]:
+            raise typer.BadParameter(f"its name must end in {' or '.join(_SUFFIXES[option])}", param_hint=option)
+
+
+@contextmanager
+def _writer(path: Path | None) -> Iterator[Callable[["Gaze"], None]]:
+    from gazekit.tracking.gaze_file import GazeWriter
+
+    if path is None:
+        yield GazeWriter(sys.stdout)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        yield GazeWriter(file, path.suffix.lower() == ".jsonl")
+
+
+def _print_summary(statuses: Counter[str], made: list[Path]) -> None:
+    others = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.items() if status != "ok")
+    wrote = f" Wrote {', '.join(map(str, made))}" if made else ""
+    err.print(f"Gaze for {statuses['ok']:,} of {statuses.total():,} frames{f' ({others})' if others else ''}.{wrote}")

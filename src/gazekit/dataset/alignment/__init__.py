@@ -1,0 +1,1 @@
+"""Finds the frames in which the eyes were on each event of ordinary use."""

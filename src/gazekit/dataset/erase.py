@@ -1,0 +1,67 @@
+"""What `gazekit forget` and `gazekit check` do to datasets."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from gazekit.dataset.build.publishing import Finished, publish
+from gazekit.dataset.folders import DATASET_FILES, Folders, all_folders, building
+from gazekit.dataset.manifest import CARD_FILE, REPORT_FILE, BuiltSession
+from gazekit.dataset.reader import REBUILD, Dataset
+from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.recording.identity import Identity
+from gazekit.recording.importing.incoming import importing
+from gazekit.recording.study import Study
+
+
+def built_sessions(study: Study) -> Iterator[tuple[Path, BuiltSession]]:
+    """Those of every dataset that can be read, each with its dataset's folder."""
+    for folders in all_folders(study):
+        with suppress(GazekitError):
+            yield from ((folders.dataset, session) for session in Dataset.at(folders).sessions)
+
+
+def forget_participant(study: Study, who: Identity) -> None:
+    """Removes their rows, pictures and name from every dataset, and from all unfinished work.
+
+    A dataset that has nobody else, or is too damaged to tell, is removed: a build makes it again.
+    """
+    with building(study), importing(study):
+        for folders in all_folders(study):
+            folders.recover()
+            folders.tidy({folder for folder in folders.work.glob("*/*") if not who.was_called(folder.parent.name)})
+            if folders.is_own and not _republished_without(folders, who):
+                DATASET_FILES.remove(folders.dataset)
+            folders.recover()
+
+
+def damaged(study: Study) -> list[str]:
+    """A message for each file of a dataset that is missing, changed or out of place. This reads every shard."""
+    messages = []
+    for folders in all_folders(study):
+        if not (folder := folders.current).is_dir():
+            continue
+        try:
+            dataset = Dataset.at(folders)
+        except GazekitError as error:
+            messages.append(str(error))
+            continue
+        shards = {folder / shard.path: shard for session in dataset.sessions for shard in session.shards}
+        faults = [f"{path} is missing or damaged." for path, shard in shards.items() if not shard.is_intact(folder)]
+        faults += [f"{path} is missing." for name in (CARD_FILE, REPORT_FILE) if not (path := folder / name).exists()]
+        strays = (path for path in folder.glob("*/*.parquet") if path not in shards)
+        messages += [f"{fault} {REBUILD}" for fault in faults]
+        messages += [f"{path} is no part of the dataset, and would be read with it. Move it away." for path in strays]
+    return messages
+
+
+def _republished_without(folders: Folders, who: Identity) -> bool:
+    with suppress(DamagedFileError):
+        dataset = Dataset.at(folders)
+        others = [Finished(s, dataset.folder) for s in dataset.sessions if not who.matches(s.participant, [s.id])]
+        if len(others) == len(dataset.sessions):
+            return True
+        if others and all(part.is_intact() for part in others):
+            publish(folders, dataset.settings, others)
+            return True
+    return False

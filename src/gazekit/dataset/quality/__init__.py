@@ -1,0 +1,1 @@
+"""Which frames and sessions are fit to learn from."""

@@ -1,0 +1,1 @@
+"""A dataset's report and card."""

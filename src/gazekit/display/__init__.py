@@ -1,0 +1,1 @@
+"""This computer's screens, and the pygame and Kivy windows that draw scenes."""

@@ -1,0 +1,1 @@
+"""Which samples a model is scored on, and its errors there."""

@@ -1,0 +1,1 @@
+"""The face models that find landmarks."""

@@ -1,0 +1,1 @@
+"""Whether a frame shows the participant's open eyes."""

@@ -1,0 +1,90 @@
+"""Descriptions of an eye patch that hardly change with the light.
+
+Each filter is a pair of small matrices, `rows @ patch @ columns.T`, which is as quick for one frame as for a batch.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from gazekit.geometry.arrays import Floats, Image
+from gazekit.models.inputs import Inputs
+
+DARK_LEVEL = 10
+"""Added before the logarithm, so that noise in the shadows is not blown up."""
+LIGHT_SIGMA_PX = 4
+EDGE_SIGMA_PX = 1.1
+_DIRECTIONS_RAD = np.arange(8) * np.pi / 4
+_EDGE_TUNING = np.column_stack([np.cos(_DIRECTIONS_RAD), np.sin(_DIRECTIONS_RAD), np.full(8, -0.5)]).astype(np.float32)
+"""From (dx, dy, strength) to each direction's response, which falls to zero 60° away from it."""
+
+
+def gaussian_rows(centres_px: Floats, sigma_px: Floats | float, size_px: int) -> Floats:
+    """(..., M, size): each row averages a line of pixels around one of the (..., M) centres."""
+    distances = (np.arange(size_px, dtype=np.float32) - np.clip(centres_px, 0, size_px - 1)[..., None]) / sigma_px
+    weights = np.exp(-0.5 * np.minimum(distances * distances, 60), dtype=np.float32)  # no denormals: they are slow
+    rows: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return rows
+
+
+@cache
+def _filter(size_px: int, sigma_px: float, step: int, slope: bool = False) -> Floats:
+    centres_px = np.arange(min(step - 1, size_px - 1) / 2, size_px, step)
+    if slope:
+        return gaussian_rows(centres_px + 1, sigma_px, size_px) - gaussian_rows(centres_px - 1, sigma_px, size_px)
+    return gaussian_rows(centres_px, sigma_px, size_px)
+
+
+def _smooth(images: Floats, sigma_px: float, step: int = 1, slope_axis: str = "") -> Floats:
+    height, width = images.shape[-2:]
+    across = images.reshape(-1, width) @ _filter(width, sigma_px, step, slope_axis == "x").T
+    return _filter(height, sigma_px, step, slope_axis == "y") @ across.reshape(*images.shape[:-1], -1)
+
+
+def _unit_rms(values: Floats) -> Floats:
+    flat = values.reshape(len(values), -1)
+    scaled: Floats = flat / np.sqrt(np.vecdot(flat, flat) / flat.shape[1] + 1e-6)[:, None]
+    return scaled.reshape(values.shape)
+
+
+def _log(eyes: Image) -> Floats:
+    return np.log(eyes + np.float32(DARK_LEVEL), dtype=np.float32)
+
+
+def contrast(eyes: Image) -> Floats:
+    """(N, height, width) patches, freed of the light's strength and of its slow changes across the eye."""
+    logs = _log(eyes)
+    return _unit_rms(logs - _smooth(logs, LIGHT_SIGMA_PX))
+
+
+def pixels(eyes: Image) -> Floats:
+    """(N, q): `contrast` at half the size."""
+    logs, step = _log(eyes), _step(eyes)
+    return _unit_rms(_smooth(logs, step / 2, step) - _smooth(logs, LIGHT_SIGMA_PX, step)).reshape(len(eyes), -1)
+
+
+def edges(eyes: Image) -> Floats:
+    """(N, q): how much edge of each direction lies in each small cell, relative to the edges around it."""
+    logs, step = _log(eyes), _step(eyes)
+    dx, dy = (_smooth(logs, EDGE_SIGMA_PX * step / 2, step, axis) for axis in "xy")
+    strength = np.sqrt(dx * dx + dy * dy)
+    around = _smooth(strength, 5 / step) + 0.3 / dx[0].size * strength.sum(axis=(1, 2), keepdims=True) + 1e-6
+    gradients = (np.array([dx, dy, strength]) / around).reshape(3, len(eyes), -1).transpose(1, 0, 2)
+    responses = np.maximum(_EDGE_TUNING @ gradients, 0).reshape(len(eyes), -1, *dx.shape[1:])
+    return _unit_rms(np.sqrt(_smooth(responses, 1, 2))).reshape(len(eyes), -1)
+
+
+def _step(eyes: Image) -> int:
+    """A patch that is tiny already keeps all its pixels."""
+    return 2 if eyes.shape[-1] >= 30 else 1
+
+
+def descriptor_parts(inputs: Inputs) -> dict[str, Floats]:
+    """All that is known of each view, as (N V, q) parts."""
+    eyes = inputs.flat_images
+    return {
+        "edges": edges(eyes),
+        "pixels": pixels(eyes),
+        "landmarks": inputs.landmarks.reshape(len(eyes), -1),
+        "head": inputs.head_rad.reshape(len(eyes), 2),
+    }

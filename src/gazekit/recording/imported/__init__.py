@@ -1,0 +1,1 @@
+"""Imported sessions, as a study keeps them."""

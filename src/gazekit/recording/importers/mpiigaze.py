@@ -1,0 +1,148 @@
+"""The formats `mpiigaze` (original frames or normalized patches) and `mpiifacegaze`, by Zhang et al."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from gazekit.errors import GazekitError
+from gazekit.geometry.arrays import Floats
+from gazekit.recording.devices.device import Device
+from gazekit.recording.imported.sessions import EYES_FILE, TARGETS_FILE
+from gazekit.recording.importing.eye_pairs import Eye, eye_pair_files, unscaled
+from gazekit.recording.importing.incoming import Incoming, find_below, names_to_import, npy_bytes, read_numbers
+from gazekit.recording.importing.stills import Folder, stills_files
+from gazekit.recording.session import SessionInfo
+from gazekit.recording.study import Study
+from gazekit.storage import validated
+
+# Columns of MPIIGaze's annotation.txt.
+ANNOTATION_COLUMNS = 41
+LANDMARKS_PX, TARGET_PX, TARGET_MM, HEAD_RVEC = slice(0, 24), slice(24, 26), slice(26, 29), slice(29, 32)
+EYE_CENTRE_MM = {"right": slice(35, 38), "left": slice(38, 41)}
+# Columns of MPIIFaceGaze's pXX.txt, after the image's name.
+FACE_TARGET_PX, FACE_TARGET_MM = slice(0, 2), slice(23, 26)
+
+logger = logging.getLogger(__name__)
+
+
+def read_mpiigaze(study: Study, path: Path, participant: str | None, device: str | None) -> Iterator[Incoming]:
+    """One session for each day. The original frames are preferred where `path` holds both forms."""
+    if annotations := find_below(path, "day*/annotation.txt"):
+        names = names_to_import("participant", participant, (file.parts[-3] for file in annotations))
+        for file in annotations:
+            if file.parts[-3] in names:
+                yield _original_day(file, names[file.parts[-3]], device or "mpiigaze")
+    elif days := find_below(path, "day*.mat"):
+        names = names_to_import("participant", participant, (file.parent.name for file in days))
+        scaled = False
+        for file in days:
+            if file.parent.name in names:
+                yield (day := _normalized_day(file, names[file.parent.name], device or "mpiigaze-normalized"))
+                scaled |= day.info.scaled_labels
+        if scaled:
+            logger.warning(
+                "These labels keep the older convention (S R g), whose angles are smaller for eyes nearer than 600 mm. "
+                "To convert them, keep Data/Original with its annotation.txt files beside Data/Normalized."
+            )
+    else:
+        raise GazekitError(f"{path} has neither pXX/dayYY/annotation.txt nor pXX/dayYY.mat. Name MPIIGaze's folder.")
+
+
+def read_mpiifacegaze(study: Study, path: Path, participant: str | None, device: str | None) -> Iterator[Incoming]:
+    """One session for each day. Faces are found as in any other frame; the targets are the authors' own."""
+    files = [file for file in find_below(path, "p*.txt") if file.stem == file.parent.name]
+    if not files:
+        raise GazekitError(f"{path} has no pXX/pXX.txt. Name MPIIFaceGaze's folder.")
+    names = names_to_import("participant", participant, (file.stem for file in files))
+    for file in (file for file in files if file.stem in names):
+        laptop, rows = _laptop(file.parent), read_numbers(file, range(1, 27))
+        images = [PureWindowsPath(image) for image in np.loadtxt(file, str, usecols=0, ndmin=1, encoding="utf-8-sig")]
+        for day in sorted({image.parent.name for image in images}):
+            kept = sorted((row for row, image in enumerate(images) if image.parent.name == day), key=images.__getitem__)
+            stored = stills_files(
+                Folder(file.parent), [str(images[row]) for row in kept], rows[kept, FACE_TARGET_PX], file
+            )
+            stored[TARGETS_FILE] = npy_bytes(rows[kept, FACE_TARGET_MM])
+            info = SessionInfo(content="stills", dataset="mpiifacegaze")
+            yield Incoming(file, names[file.stem], device or "mpiifacegaze", day, info, stored, laptop)
+
+
+def _original_day(file: Path, participant: str, device: str) -> Incoming:
+    """The frames are black but for the eyes, so the annotated landmarks and pose stand in for finding a face."""
+    rows, day = read_numbers(file, range(ANNOTATION_COLUMNS)), file.parent
+    images = [f"{line:04d}.jpg" for line in range(1, len(rows) + 1)]
+    files = stills_files(Folder(day), images, rows[:, TARGET_PX], file)
+    origin_mm = (rows[:, EYE_CENTRE_MM["right"]] + rows[:, EYE_CENTRE_MM["left"]]) / 2
+    files[EYES_FILE] = npy_bytes(np.hstack([rows[:, LANDMARKS_PX], rows[:, HEAD_RVEC], origin_mm]))
+    files[TARGETS_FILE] = npy_bytes(rows[:, TARGET_MM])
+    info = SessionInfo(content="stills", dataset="mpiigaze")
+    return Incoming(day, participant, device, day.name, info, files, _laptop(day.parent))
+
+
+def _normalized_day(file: Path, participant: str, device: str) -> Incoming:
+    content = _load_mat(file)
+    try:
+        eyes = {side: _normalized_eye(content["data"][side]) for side in ("left", "right")}
+        if len({len(part) for eye in eyes.values() for part in eye}) > 1:
+            raise ValueError
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise GazekitError(
+            f"{file} lacks data.left and data.right, each with as many of image, gaze and pose. Download it again."
+        ) from error
+    # Only the original annotation has each eye's real distance, which undoing the scaling takes.
+    annotation = file.parents[2] / "Original" / file.parent.name / file.stem / "annotation.txt"
+    rows = read_numbers(annotation, range(ANNOTATION_COLUMNS)) if annotation.is_file() else np.empty(0)
+    if convertible := len(rows) == len(eyes["left"].gaze):
+        for side, eye in eyes.items():
+            eyes[side] = eye._replace(gaze=unscaled(eye.gaze, np.linalg.norm(rows[:, EYE_CENTRE_MM[side]], axis=1)))
+    info = SessionInfo(content="arrays", dataset="mpiigaze", scaled_labels=not convertible)
+    return Incoming(file, participant, device, file.stem, info, eye_pair_files([(eyes["left"], eyes["right"])]))
+
+
+def _normalized_eye(side: dict[str, Any]) -> Eye:
+    """A day with one sample has lost its first axis."""
+    images = np.asarray(side["image"], np.uint8)
+    gaze, pose = (np.asarray_chkfinite(side[key], np.float64).reshape(-1, 3) for key in ("gaze", "pose"))
+    return Eye(images.reshape(-1, *images.shape[-2:]), gaze, pose)
+
+
+def _laptop(participant_folder: Path) -> Device:
+    calibration = Folder(participant_folder / "Calibration")
+    lens, pose = calibration / "Camera.mat", calibration / "monitorPose.mat"
+    size = next(calibration.path.glob("*creenSize.mat"), calibration / "screenSize.mat")
+    fx, _, cx, _, fy, cy, *_ = _values(lens, 9, "cameraMatrix")
+    screen = {
+        f"{side}_{unit}": _values(size, 1, f"{side}_{their_unit}")[0]
+        for side in ("width", "height")
+        for unit, their_unit in (("px", "pixel"), ("mm", "mm"))
+    }
+    camera = {
+        "fx": fx,
+        "fy": fy,
+        "cx": cx,
+        "cy": cy,
+        "distortion": _values(lens, 5, "distCoeffs"),
+        "screen_rvec": _values(pose, 3, "rvecs", "rvects"),
+        "screen_tvec_mm": _values(pose, 3, "tvecs"),
+    }
+    return validated(Device, {"kind": "laptop", "screen": screen, "camera": camera}, calibration.path)
+
+
+def _values(file: Path, count: int, *spellings: str) -> list[float]:
+    content = _load_mat(file)
+    values: Floats = np.ravel(next((content[key] for key in spellings if key in content), []))
+    if len(values) != count:
+        raise GazekitError(f"{file} has no {spellings[0]} of {count} numbers. Download the Calibration folder again.")
+    return list(values.tolist())
+
+
+def _load_mat(file: Path) -> dict[str, Any]:
+    import scipy.io  # slow to import, and of no use to the other formats
+
+    try:
+        return dict(scipy.io.loadmat(file, simplify_cells=True))
+    except Exception as error:  # SciPy raises all manner of errors for a garbled file
+        raise GazekitError(f"{file} is missing or is no MATLAB file. Download it again.") from error

@@ -1,0 +1,1 @@
+"""How sessions from outside enter a study."""

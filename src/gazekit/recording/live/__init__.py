@@ -1,0 +1,1 @@
+"""Sessions that gazekit records itself."""

@@ -1,0 +1,122 @@
+"""A session that gazekit recorded itself: a log, and a video for each stretch between pauses."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.geometry.arrays import Image, Ints
+from gazekit.ordering import natural_key
+from gazekit.recording.live.events import decide_events, recorded_s
+from gazekit.recording.live.log import ENDED_FILE, LOG_FILE, Dropped, Ended, Record, read_log
+from gazekit.recording.live.setup import SETUP_FILE, Setup
+from gazekit.recording.session import SESSION_FILE, Event, Session, SessionInfo
+from gazekit.storage import file_sha256
+from gazekit.video.decoder import Video
+
+_log = logging.getLogger(__name__)
+
+
+class LiveSession(Session):
+    """Frames are numbered through all its videos, whose own timestamps are the session's clock."""
+
+    @cached_property
+    def setup(self) -> Setup:
+        return Setup.read(self.folder / SETUP_FILE)
+
+    @cached_property
+    def records(self) -> list[Record | None]:
+        try:
+            return read_log(self.folder / LOG_FILE)
+        except FileNotFoundError as error:
+            raise DamagedFileError(f"{self.folder / LOG_FILE} is missing. Run: gazekit check") from error
+
+    @property
+    def ending(self) -> Ended | None:
+        """None while the session is being recorded, and after a crash."""
+        return next((record for record in reversed(self.records) if isinstance(record, Ended)), None)
+
+    @property
+    def dropped_frames(self) -> int:
+        return sum(record.count for record in self.records if isinstance(record, Dropped))
+
+    def events(self) -> list[Event]:
+        for fault in self._log_damage():
+            _log.warning("%s Presses next to them are left out.", fault)
+        return decide_events(self.records, int(self.frame_times_ns().max(initial=0)))
+
+    def recorded_s(self) -> dict[str, float]:
+        return recorded_s(self.records, int(self.frame_times_ns().max(initial=0)))
+
+    def frame_times_ns(self) -> Ints:
+        return np.concatenate([np.empty(0, np.int64), *(video.times_ns for video in self._videos)])
+
+    def frame_names(self) -> list[str]:
+        return [str(number) for number in range(len(self.frame_times_ns()))]
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
+        first = 0
+        for video in self._videos:
+            for number, frame_bgr in video.frames([n - first for n in numbers if first <= n < first + len(video)]):
+                yield first + number, frame_bgr
+            first += len(video)
+        yield from ((number, None) for number in numbers if number >= first)
+
+    def damage(self) -> list[str]:
+        """What has changed since it was recorded. The cut end that a crash leaves is no damage."""
+        _ = self.setup
+        return self._log_damage() + [f"{path} is missing or has changed." for path in self._changed_videos]
+
+    def _log_damage(self) -> list[str]:
+        if self.ending is None and (self.folder / ENDED_FILE).exists():
+            return [f"{self.folder / LOG_FILE} has lost its end. Restore it from a backup."]
+        garbled = sum(record is None for record in self.records)
+        return [f"{self.folder / LOG_FILE} has garbled lines: {garbled}."] if garbled else []
+
+    @cached_property
+    def _changed_videos(self) -> list[Path]:
+        digests = (
+            {self.folder / name: digest for name, digest in self.ending.video_sha256.items()} if self.ending else {}
+        )
+        return [path for path, digest in digests.items() if not path.is_file() or file_sha256(path) != digest]
+
+    @cached_property
+    def _videos(self) -> list[Video]:
+        for path in self._changed_videos:
+            _log.warning("%s is missing or has changed since it was recorded. Restore it from a backup.", path)
+        videos = []
+        for path in video_files(self.folder):
+            with suppress(GazekitError):  # a crash came before its first frame
+                videos.append(Video(path))
+        return videos
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What a session came to."""
+
+    folder: Path
+    completed: bool
+    samples: int
+    """Events that count. The build may still find no face for some."""
+    rejected: Counter[str]
+    frames: int
+    dropped_frames: int
+
+    @classmethod
+    def read(cls, folder: Path) -> "Recorded":
+        session = LiveSession(folder, SessionInfo.read(folder / SESSION_FILE))
+        events, completed = session.events(), bool(session.ending and session.ending.completed)
+        rejected = Counter(event.rejected for event in events if event.rejected)
+        frames = len(session.frame_times_ns())
+        return cls(folder, completed, len(events) - rejected.total(), rejected, frames, session.dropped_frames)
+
+
+def video_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("video-*.mp4"), key=lambda path: natural_key(path.name))

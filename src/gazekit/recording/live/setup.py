@@ -1,0 +1,32 @@
+"""`setup.json`: how a session was recorded, and what its participant agreed to."""
+
+from datetime import datetime
+from typing import Literal
+
+from gazekit.choices import Toolkit
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.scene import Stage
+from gazekit.storage import Settings, Stored
+
+SETUP_FILE = "setup.json"
+
+FrontEnd = Literal[Toolkit, "web", "background", "simulated"]
+
+
+class Consent(Settings):
+    text: str
+    given_utc: datetime
+    how: Literal["asked", "stated"]
+    """`stated` is the word of whoever ran the command."""
+
+
+class Setup(Stored):
+    front_end: FrontEnd
+    consent: Consent | None
+    """None for a simulated participant."""
+    stage: Stage
+    plan: Plan | None = None
+    """None for background logging."""
+    seed: int = 0
+    frame_px: tuple[int, int] | None = None
+    """The size of frame that a browser has announced. Others are dropped."""

@@ -1,0 +1,160 @@
+"""Appends to a recorded session. Whatever has been handed over is in the files, and readable after any crash."""
+
+import bisect
+import os
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Self
+
+import av
+import numpy as np
+
+from gazekit.choices import Source
+from gazekit.errors import GazekitError
+from gazekit.recording.devices.device import Device
+from gazekit.recording.devices.files import write_device
+from gazekit.recording.live.log import ENDED_FILE, LOG_FILE, Dropped, Ended, Issued, Record, Shown, encode_record
+from gazekit.recording.live.session import LiveSession, video_files
+from gazekit.recording.live.setup import SETUP_FILE, Setup
+from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, SessionInfo
+from gazekit.recording.study import Study
+from gazekit.recording.tombstones import ForgottenError, tombstone
+from gazekit.storage import file_sha256, staged
+from gazekit.video.camera import Frame
+from gazekit.video.encoder import Encoder
+
+CRF: dict[Source, int] = {"explicit": 18, "implicit": 23}
+"""Compression shifts the iris by a fraction of a pixel, which matters only where the label is exact."""
+
+
+class WriteError(GazekitError):
+    """The disk is full or gone."""
+
+
+class SessionWriter:
+    """One thread may add records while another adds frames."""
+
+    def __init__(self, session: LiveSession) -> None:
+        """Goes on with a session that has not ended."""
+        self.folder = session.folder
+        self._tombstone = tombstone(Study(self.folder.parents[3]), session.info.id)
+        self._lock = threading.Lock()
+        self._sources: dict[int, Source | None] = {}
+        self._stretches: list[tuple[int, Source | None]] = [(-1, None)]
+        """When each run of scenes of one source began."""
+        self._encoder: Encoder | None = None
+        self._encoder_stretch = 0
+        self._previous: Frame | None = None
+        self._last_frame_ns = int(session.frame_times_ns().max(initial=-1000))
+        for record in filter(None, session.records):
+            self._follow(record)
+        path = self.folder / LOG_FILE
+        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)  # the line that a full disk has cut
+        self._log = path.open("ab", buffering=0)
+
+    @classmethod
+    def create(
+        cls, study: Study, participant: str, device_name: str, device: Device, setup: Setup, info: SessionInfo
+    ) -> Self:
+        name = f"{info.started_utc or datetime.now(UTC):%Y%m%d-%H%M%S}-{info.id[:6]}"
+        folder = study.session_folder(participant, device_name, name).absolute()
+        with staged(folder) as aside:
+            aside.mkdir()
+            write_device(aside / DEVICE_FILE, device)
+            setup.write(aside / SETUP_FILE)
+            (aside / LOG_FILE).touch()
+            info.write(aside / SESSION_FILE)
+        return cls(LiveSession(folder, info))
+
+    def add(self, record: Record) -> None:
+        with self._lock, self._writing():
+            line = encode_record(record)
+            while line:  # a disk that is filling up takes a part
+                line = line[self._log.write(line) :]
+            self._follow(record)
+
+    def source_at(self, time_ns: int) -> Source | None:
+        """None while nothing may be stored."""
+        return self._stretches[self._stretch_at(time_ns)][1]
+
+    def add_frame(self, frame: Frame) -> None:
+        """Keeps a frame only if a scene that is recorded showed at its time. One that was added before is ignored."""
+        if frame.time_ns // 1000 <= self._last_frame_ns // 1000:
+            return
+        stretch, source = self._stretch_at(frame.time_ns), self.source_at(frame.time_ns)
+        with self._writing():
+            if stretch != self._encoder_stretch:
+                self._close_video()
+            if source is None:
+                return
+            if self._encoder is None:
+                path = self.folder / f"video-{len(video_files(self.folder)):04}.mp4"
+                self._encoder, self._encoder_stretch = Encoder(path, frame.size_px, CRF[source]), stretch
+            dropped, is_new = self._compare(frame)
+            if is_new:
+                self._encoder.write(frame.bgr, frame.time_ns)
+        self._last_frame_ns = frame.time_ns
+        if dropped:
+            self.add(Dropped(time_ns=frame.time_ns, count=dropped))
+
+    def end(self, completed: bool) -> None:
+        """Closes the session for good: it gets its checksums, and becomes read-only."""
+        with self._writing():
+            self._close_video()
+            for path in video_files(self.folder):
+                with path.open("ab") as file:
+                    os.fsync(file.fileno())
+        self.add(Ended(completed=completed, video_sha256={p.name: file_sha256(p) for p in video_files(self.folder)}))
+        os.fsync(self._log.fileno())
+        self._log.close()
+        (self.folder / ENDED_FILE).touch()
+        for path in self.folder.iterdir():
+            path.chmod(path.stat().st_mode & ~(stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))
+
+    def close(self) -> None:
+        """Lets go of the files as they are, also after a failure."""
+        with suppress(OSError, av.FFmpegError):
+            self._close_video()
+        self._log.close()
+
+    def _compare(self, frame: Frame) -> tuple[int, bool]:
+        """How many frames to count as dropped, and whether to store this one.
+
+        A frozen camera repeats an old picture under a new time, and no label may get that.
+        """
+        previous, self._previous = self._previous, frame
+        if previous is None:
+            return 0, True
+        repeated = np.array_equal(previous.bgr, frame.bgr)
+        return max(0, frame.number - previous.number - 1) + repeated, not repeated
+
+    def _follow(self, record: Record) -> None:
+        if isinstance(record, Issued):
+            self._sources[record.scene] = record.source
+        elif isinstance(record, Shown) and (source := self._sources.get(record.scene)) != self._stretches[-1][1]:
+            self._stretches.append((max(record.time_ns, self._stretches[-1][0]), source))
+
+    def _stretch_at(self, time_ns: int) -> int:
+        return max(0, bisect.bisect_right(self._stretches, time_ns, key=lambda stretch: stretch[0]) - 1)
+
+    def _close_video(self) -> None:
+        encoder, self._encoder, self._previous = self._encoder, None, None
+        if encoder:
+            encoder.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        if self._tombstone.exists():
+            raise ForgottenError(f"Recording stopped: {self.folder.parts[-3]} has been forgotten.")
+        if self._log.closed:
+            raise WriteError(f"{self.folder} has been closed.")
+        try:
+            yield
+        except (OSError, av.FFmpegError) as error:
+            raise WriteError(
+                f"Recording stopped: {self.folder} can't be written ({error.strerror}). "
+                "Free some space or pass another --study, then record again."
+            ) from error

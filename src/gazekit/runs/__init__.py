@@ -1,0 +1,1 @@
+"""A run on the disk: reading, writing, its report, and erasing."""

@@ -1,0 +1,1 @@
+"""A dataset's samples, chosen and loaded for a model."""

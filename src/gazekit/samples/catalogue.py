@@ -1,0 +1,118 @@
+"""A dataset's samples without their images, and the rules that choose among them."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from gazekit.dataset.manifest import BuiltSession
+from gazekit.dataset.reader import Dataset
+from gazekit.errors import GazekitError
+from gazekit.face.normalization import Normalization
+from gazekit.recording.study import Study, choose
+from gazekit.runs.settings import ModelSettings, TrainSettings
+
+MIN_TEST_SAMPLES = 10
+"""Whole sessions are held out where they have this many samples, and as many remain to learn from."""
+MIN_SAMPLES_TO_SPLIT = 20
+"""The last third of a smaller session would give a figure that is mostly chance."""
+PAIR = ["participant", "device"]
+COLUMNS = [*PAIR, "dataset", "session", "sample", "source"]
+
+Seen = dict[str, list[int]]
+"""For a session's id, the numbers of some of its samples."""
+Item = TypeVar("Item", int, str)
+
+logger = logging.getLogger(__name__)
+
+
+def current_dataset(study: Study, settings: ModelSettings) -> Dataset:
+    """The dataset that these settings learn from, with a warning where the recordings have moved on."""
+    dataset = Dataset.open(study, settings.dataset_name)
+    if dataset.settings.normalization.revision != Normalization().revision:
+        raise GazekitError(f"{dataset.folder} was normalized by another version of gazekit. Run: gazekit build-dataset")
+    if dataset.is_stale(study):
+        logger.warning("The recordings have changed since the dataset was built. To use them: gazekit build-dataset")
+    for device in {s.device_name for s in dataset.sessions} - {s.device_name for s in dataset.sessions if s.samples}:
+        logger.warning("No event on %s gave a sample. %s says why.", device, dataset.folder / "report.html")
+    return dataset
+
+
+def catalogue(dataset: Dataset) -> pd.DataFrame:
+    """One row a sample, in the study's order: `COLUMNS`, `picture_hash`, `session_id` and `validation`.
+
+    A picture that a participant's device has twice, as after importing a copy, counts once.
+    """
+    if not dataset.samples:
+        raise GazekitError(f"{dataset.folder} has no samples. {dataset.folder / 'report.html'} says what was dropped.")
+    rows: pd.DataFrame = dataset.table([*COLUMNS, "picture_hash"]).to_pandas()
+    counts = [session.samples for session in dataset.sessions]
+    rows["session_id"] = np.repeat([session.id for session in dataset.sessions], counts)
+    rows["validation"] = np.repeat([session.protocol == "validation" for session in dataset.sessions], counts)
+    return rows[rows["picture_hash"].isna() | ~rows.duplicated([*PAIR, "picture_hash"])]
+
+
+def sessions_of(dataset: Dataset, rows: pd.DataFrame) -> list[BuiltSession]:
+    wanted = set(rows["session_id"])
+    return [session for session in dataset.sessions if session.id in wanted]
+
+
+def name_in(rows: pd.DataFrame, column: str, name: str | None) -> str:
+    """The participant or device of these rows that a user means."""
+    return choose(column, name, rows[column].unique(), "To take in new recordings, run: gazekit build-dataset")
+
+
+def named(rows: pd.DataFrame, participants: Sequence[str] = (), devices: Sequence[str] = ()) -> pd.DataFrame:
+    """The rows of those participants and devices. No names means all."""
+    chosen = rows
+    for column, names in (("participant", participants), ("device", devices)):
+        if names:
+            chosen = chosen[chosen[column].isin([name_in(rows, column, name) for name in names])]
+    return chosen
+
+
+def within_limits(rows: pd.DataFrame, settings: TrainSettings) -> pd.DataFrame:
+    """The rows that `--source` and `--limit` leave."""
+    rows = rows if settings.source == "all" else rows[rows["source"] == settings.source]
+    limits = rows["device"].map(settings.limit).astype(float).fillna(np.inf)
+    return rows[rows.groupby(PAIR, sort=False).cumcount() < limits]
+
+
+def holdout(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each participant and device, the explicit samples to score on: never random ones, whose neighbours leak."""
+    held = [_holdout_of_pair(pair) for _, pair in rows[rows["source"] == "explicit"].groupby(PAIR, sort=False)]
+    return pd.concat([rows[:0], *held])
+
+
+def _holdout_of_pair(rows: pd.DataFrame) -> pd.DataFrame:
+    """The validation sessions; else the last session that is large enough, or the last few; else a last third."""
+    if rows["validation"].any():
+        return rows[rows["validation"]]
+    sizes = rows.groupby("session_id", sort=False).size()
+    after = sizes[::-1].cumsum()[::-1] - sizes
+    for sessions in (sizes.index[sizes >= MIN_TEST_SAMPLES][-1:], sizes.index[after < MIN_TEST_SAMPLES]):
+        if MIN_TEST_SAMPLES <= sizes[sessions].sum() <= len(rows) - MIN_TEST_SAMPLES:
+            return rows[rows["session_id"].isin(sessions)]
+    largest = rows[rows["session_id"] == sizes.idxmax()]
+    return largest[len(largest) - len(largest) // 3 :] if len(largest) >= MIN_SAMPLES_TO_SPLIT else rows[:0]
+
+
+def apart_from(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The rows that are not among `others`, and show none of their pictures."""
+    return rows[~rows.index.isin(others.index) & ~rows["picture_hash"].isin(others["picture_hash"].dropna())]
+
+
+def as_seen(rows: pd.DataFrame) -> Seen:
+    return {str(session): samples.tolist() for session, samples in rows.groupby("session_id", sort=False)["sample"]}
+
+
+def merged(*seens: Mapping[str, list[Item]]) -> dict[str, list[Item]]:
+    sessions = dict.fromkeys(session for seen in seens for session in seen)
+    return {session: sorted({number for seen in seens for number in seen.get(session, [])}) for session in sessions}
+
+
+def without(rows: pd.DataFrame, seen: Seen) -> pd.DataFrame:
+    pairs = {(session, number) for session, numbers in seen.items() for number in numbers}
+    return rows[np.array([pair not in pairs for pair in zip(rows["session_id"], rows["sample"], strict=True)], bool)]

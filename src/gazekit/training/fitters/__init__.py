@@ -1,0 +1,1 @@
+"""The models, one file each. Each has a `MODEL`, and is named after its file."""

@@ -1,0 +1,1 @@
+"""The closed-form parts of the models."""

@@ -1,0 +1,44 @@
+"""Features that take no network."""
+
+import numpy as np
+
+from gazekit.models.features import Features, FeatureSpec, pixels_and_head
+from gazekit.samples.disk_cache import chunks, evenly
+from gazekit.samples.loading import Samples
+
+BASIS_ROWS = 4000
+WAVE_COMPONENTS = 50
+WAVE_FREQUENCY = 0.8
+"""In radians for the whole spread of the pixels, and the same for that of the head's angles."""
+WAVES_NORM = 4
+"""Of all waves together. It is near that of a hidden layer, since EM starts with one variance for every slope."""
+
+
+def principal_components(samples: Samples, most: int) -> Features:
+    """The pixels' principal components, and beside them the head's two angles, as strong as the first of those."""
+    values = np.concatenate(
+        [pixels_and_head(samples.inputs(rows)) for rows in chunks(evenly(len(samples), BASIS_ROWS))]
+    )
+    centre = values.mean(axis=0)
+    centred = (values - centre).transpose(1, 0, 2)
+    variances, vectors = np.linalg.eigh(centred[..., :-2].transpose(0, 2, 1) @ centred[..., :-2] / len(values))
+    count = min(most, variances.shape[1], max(1, len(values) // 4))
+    basis = np.zeros((2, values.shape[2], count + 2), np.float32)
+    basis[:, :-2, :count] = vectors[..., -count:] / np.sqrt(variances[:, -1:, None] + 1e-6)
+    basis[:, -2:, count:] = np.eye(2) / (values[..., -2:].std() + 1e-3)
+    spec = FeatureSpec(inputs=samples.spec, blocks=("components",))
+    return Features(spec, {"components.centre": centre, "components.basis": basis})
+
+
+def random_waves(samples: Samples, count: int, seed: int) -> Features:
+    """Random Fourier features (Rahimi and Recht 2007). A sum of them is any smooth function of pixels and head."""
+    components = principal_components(samples, WAVE_COMPONENTS)
+    values = components(samples.inputs(evenly(len(samples), BASIS_ROWS // 4)), None)[..., 1:]
+    variances = values.var(axis=0).mean(axis=0) + 1e-6
+    of_parts = np.repeat([variances[:-2].sum(), variances[-2:].sum()], [len(variances) - 2, 2])
+    frequencies = np.random.default_rng(seed).normal(size=(len(variances), count // 2)) / np.sqrt(of_parts)[:, None]
+    tensors = {
+        "waves.frequencies": (WAVE_FREQUENCY * frequencies).astype(np.float32),
+        "waves.height": np.array(WAVES_NORM / np.sqrt(count / 2), np.float32),
+    }
+    return Features(components.spec.model_copy(update={"blocks": ("waves",)}), components.tensors | tensors)

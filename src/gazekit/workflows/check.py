@@ -1,0 +1,101 @@
+"""Checks this computer's cameras, screens and permissions, and the integrity of a study."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gazekit.collector.background.listener import check_listening
+from gazekit.dataset import erase as datasets
+from gazekit.display.screens import monitors
+from gazekit.errors import GazekitError
+from gazekit.face.landmarks import open_landmarker
+from gazekit.progress import Progress, silent
+from gazekit.recording.devices.files import read_device
+from gazekit.recording.devices.plausibility import require_possible
+from gazekit.recording.session import DEVICE_FILE
+from gazekit.recording.study import Study, open_session
+from gazekit.runs import erase as runs
+from gazekit.video.camera import Camera
+
+CAMERAS_TRIED = 6
+LOW_DISK_BYTES = 1_000_000_000
+"""Half an hour of recording."""
+_FRAMES_TIMED = 15
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    good: bool
+    text: str
+
+
+def check_computer(study: Study, camera: str | None = None) -> Iterator[Finding]:
+    """None of these is needed for every use: a computer that only trains has neither camera nor screen."""
+    checks: dict[str, Callable[[], str]] = {
+        "Screens": lambda: ", ".join(map(str, monitors())),
+        "Face models": lambda: "ready" if open_landmarker() else "",
+        "Cameras": lambda: _describe_camera(camera) if camera else _describe_cameras(),
+        "Background logging": check_listening,
+        "Disk": lambda: _describe_disk(study.root),
+    }
+    for subject, check in checks.items():
+        try:
+            yield Finding(subject, True, check())
+        except GazekitError as error:
+            yield Finding(subject, False, str(error))
+
+
+def damage(study: Study, progress: Progress = silent) -> list[str]:
+    """A message for each damaged file. This reads the whole study."""
+    faults = []
+    for path in sorted([*study.devices.glob("[!.]*.toml"), *study.recordings.glob(f"[!.]*/[!.]*/{DEVICE_FILE}")]):
+        try:
+            require_possible(read_device(path), path)
+        except GazekitError as error:
+            faults.append(str(error))
+    folders = sorted(path for path in study.recordings.glob("[!.]*/[!.]*/[!.]*") if path.is_dir())
+    for done, folder in enumerate(folders, 1):
+        try:
+            session = open_session(folder)
+            faults += session.damage()
+            _ = session.device
+        except GazekitError as error:
+            faults.append(str(error))
+        progress("Checking recordings", done, len(folders))
+    faults += datasets.damaged(study) + runs.damaged(study)
+    return [fault.replace(" Run: gazekit check", "") for fault in faults]
+
+
+def _describe_cameras() -> str:
+    found = []
+    for index in range(CAMERAS_TRIED):
+        with suppress(GazekitError):
+            found.append(_describe_camera(str(index)))
+    if not found:
+        raise GazekitError(
+            "None can be opened. Plug one in, close programs that use it, and allow this terminal to use it (on Linux, "
+            "by joining the group video)."
+        )
+    return "; ".join(found)
+
+
+def _describe_camera(source: str) -> str:
+    with Camera(source) as camera:
+        first, *_, last = (camera.read() for _ in range(_FRAMES_TIMED))
+    rate = (last.number - first.number) * 1e9 / (last.time_ns - first.time_ns)
+    name, face = f" ({camera.name})" if camera.name else "", "a face" if open_landmarker().find(last.bgr) else "no face"
+    return f"{camera.label}{name}: {last.size_px[0]}×{last.size_px[1]} at {rate:.0f} fps, with {face} in view"
+
+
+def _describe_disk(root: Path) -> str:
+    folder = next(path for path in (root.absolute(), *root.absolute().parents) if path.exists())
+    free_bytes = shutil.disk_usage(folder).free
+    if not os.access(folder, os.W_OK):
+        raise GazekitError(f"{folder} can't be written. Change its permissions, or pass another --study.")
+    if free_bytes < LOW_DISK_BYTES:
+        raise GazekitError(f"Only {free_bytes / 1e6:.0f} MB are free, and a minute of recording takes up to 28.")
+    return f"{free_bytes / 1e9:.1f} GB free"

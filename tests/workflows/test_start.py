@@ -1,0 +1,57 @@
+"""The first commands, in a real window."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from gazekit.protocols.scene import BLUE, MIST
+from gazekit.workflows import start
+
+
+def launched(*arguments, before="pass"):
+    code = f"{before}; from gazekit.cli import main; main()"
+    return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+
+
+def test_the_demo_halves_the_error_of_guessing_and_keeps_out_of_real_studies(gazekit, simulated, tmp_path):
+    printed = gazekit("demo", cwd=tmp_path).stdout
+    assert "participant is simulated" in printed and "Next: gazekit start" in printed
+    result = json.loads(gazekit("evaluate", "demo", "--json", "--study", tmp_path / "gazekit-demo").stdout)
+    assert [device["error_deg"] < device["centre_error_deg"] / 2 for device in result["devices"].values()] == [True] * 2
+    assert "simulated faces must not get into it" in gazekit("demo", "--study", simulated.root, code=1).stderr
+
+
+@pytest.mark.parametrize("desktop", [(1920, 1080)], indirect=True)
+@pytest.mark.parametrize("command", [["start", "--participant", "p01"], ["track", "--recenter"]])
+def test_with_a_run_the_dot_shows_until_escape(own_study, looking, desktop, wait_for, command):
+    with launched(*command, "--camera", looking.path, "--study", own_study.root) as process:
+        try:
+            wait_for(lambda: desktop.find(MIST), 90)
+            seen = set()
+            # Recentring on a video that looks elsewhere shifts the dot, but it still goes to and fro.
+            wait_for(lambda: (dot := desktop.find(BLUE)) and (seen.add(round(dot[0])) or max(seen) - min(seen) > 600))
+            desktop.do("key", "Escape")
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert [path.name for path in own_study.runs.iterdir()] == ["small"]
+
+
+def test_start_records_builds_trains_and_shows_the_dot(tmp_path, looking, desktop, wait_for):
+    assert start.PLAN.step[0].targets == 40
+    shorter = (
+        "from gazekit.workflows import start; start.ENOUGH_CIRCLES = 7; "
+        "start.PLAN = start.Plan(name='explicit', step=(start.Circles(targets=12, shrink_s=0.8),))"
+    )
+    study = tmp_path / "study"
+    with launched("start", "--consent", "--camera", looking.steady_path, "--study", study, before=shorter) as process:
+        try:
+            wait_for(lambda: desktop.do("key", "Return", "sleep", "0.15") or list(study.glob("runs/*/run.json")), 150)
+            wait_for(lambda: desktop.find(MIST) and desktop.find(BLUE))
+            desktop.do("key", "Escape")
+            assert "gazekit start --more" in process.communicate(timeout=60)[0]
+        finally:
+            process.kill()
+    assert process.returncode == 0
