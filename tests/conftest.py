@@ -143,7 +143,9 @@ def simulated(tmp_path_factory):
     laptop. Its run `small` knows only p01's laptop. Tests may add runs; to change anything else, use `own_study`."""
     import gazekit
     from gazekit.collector.simulated import simulate_session
-    from gazekit.protocols.protocol import Circles, Holds, Plan
+    from gazekit.protocols.protocol import Plan
+    from gazekit.protocols.steps.circles import Circles
+    from gazekit.protocols.steps.holds import Holds
     from gazekit.workflows.demo import DEVICES
 
     study = gazekit.Study(tmp_path_factory.mktemp("simulated") / "study")

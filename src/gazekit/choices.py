@@ -30,3 +30,5 @@ ExperimentName = Literal[
     "personalisation",
     "convergence",
 ]
+
+RANDOM_WEIGHTS = "random"

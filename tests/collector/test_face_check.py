@@ -14,7 +14,7 @@ from gazekit.collector.face_check import (
     FaceCheck,
 )
 from gazekit.collector.simulated import SimulatedParticipant
-from gazekit.face.landmarks import open_landmarker
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.protocols.runner import READY
 from gazekit.recording.devices.device import Device
 from gazekit.video.camera import Frame

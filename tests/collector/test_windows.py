@@ -16,8 +16,9 @@ from gazekit.collector.consent import consent_now
 from gazekit.collector.simulated import simulate_session
 from gazekit.display.pygame_window import PygameWindow
 from gazekit.display.screens import find_monitor, plausible_size_mm
-from gazekit.protocols.protocol import BUILT_IN, Circles, Plan
+from gazekit.protocols.protocol import BUILT_IN, Plan
 from gazekit.protocols.scene import AMBER, BLUE, GREEN, PALE_BLUE, RED, WHITE, Circle, Scene, Stage
+from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Disturbed, Shown
 from gazekit.video.camera import Camera

@@ -1,7 +1,8 @@
 import shutil
 
 from gazekit.dataset.build.builder import build_dataset
-from gazekit.dataset.erase import damaged, forget_participant
+from gazekit.dataset.damage import damaged
+from gazekit.dataset.erase import forget_participant
 from gazekit.dataset.reader import Dataset
 from gazekit.recording.identity import Identity
 

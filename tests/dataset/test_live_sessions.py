@@ -5,7 +5,10 @@ import re
 import pytest
 
 from gazekit.collector.simulated import simulate_session
-from gazekit.protocols.protocol import Activity, Circles, Holds, Plan
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.steps.activity import Activity
+from gazekit.protocols.steps.circles import Circles
+from gazekit.protocols.steps.holds import Holds
 from gazekit.recording.devices.device import Device
 
 LAPTOP = Device(kind="laptop", screen={"width_px": 1920, "height_px": 1080})

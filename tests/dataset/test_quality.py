@@ -8,7 +8,7 @@ import pytest
 from gazekit.dataset.build.measurements import FRAME_RECORD
 from gazekit.dataset.quality.frames import frame_reasons
 from gazekit.errors import GazekitError
-from gazekit.face.landmarks import open_landmarker
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.recording.importing.recordings import import_recordings
 from gazekit.samples.catalogue import catalogue
 from gazekit.samples.loading import Samples, input_spec

@@ -8,8 +8,10 @@ import pytest
 
 import gazekit as gk
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
-from gazekit.evaluation.evaluate import stored_scores
-from gazekit.protocols.protocol import Circles, Holds, Plan
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.steps.circles import Circles
+from gazekit.protocols.steps.holds import Holds
+from gazekit.runs.scores import stored_scores
 
 QUICK = {"epochs": 2, "jobs": 1}
 

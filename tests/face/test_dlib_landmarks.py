@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from gazekit.errors import GazekitError
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.face.landmarkers.dlib import predictor_path
-from gazekit.face.landmarks import open_landmarker
 from gazekit.geometry.angles import angle_between_deg
 from gazekit.video.decoder import Video
 

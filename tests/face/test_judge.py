@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from gazekit.face.landmarks import open_landmarker
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.face.visibility.eyes import iris_offset
 from gazekit.face.visibility.frame_check import Judge
 from gazekit.video.decoder import Video

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from gazekit.face.landmarks import open_landmarker
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.video.decoder import Video
 
 

@@ -1,7 +1,9 @@
 import pytest
 
 from gazekit.errors import GazekitError
-from gazekit.protocols.protocol import Activity, Circles, Plan, load_plan
+from gazekit.protocols.protocol import Plan, load_plan
+from gazekit.protocols.steps.activity import Activity
+from gazekit.protocols.steps.circles import Circles
 
 
 def test_a_file_lists_steps_and_gives_the_protocol_its_name(tmp_path):

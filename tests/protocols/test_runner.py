@@ -5,9 +5,12 @@ from collections import Counter
 import pytest
 
 from gazekit.protocols.cards import Advice, card_buttons, pause_button
-from gazekit.protocols.protocol import BUILT_IN, Activity, Circles, Holds, Plan
+from gazekit.protocols.protocol import BUILT_IN, Plan
 from gazekit.protocols.runner import READY, Position, Runner
 from gazekit.protocols.scene import Press, Preview, Stage, Text
+from gazekit.protocols.steps.activity import Activity
+from gazekit.protocols.steps.circles import Circles
+from gazekit.protocols.steps.holds import Holds
 from gazekit.protocols.targets import HEAD_PROMPTS, spread
 
 MS = 1_000_000

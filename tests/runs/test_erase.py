@@ -4,7 +4,7 @@ import pytest
 
 import gazekit as gk
 from gazekit.recording.identity import Identity
-from gazekit.runs import erase as upkeep
+from gazekit.runs import damage, erase
 
 
 def test_forgetting_removes_every_fit_that_saw_them_and_keeps_the_others(own_study):
@@ -14,10 +14,10 @@ def test_forgetting_removes_every_fit_that_saw_them_and_keeps_the_others(own_stu
     gk.train(own_study, name="shared", model="linear", **options)
     gk.adapt(gk.load_run(own_study, "small"), "p02", "laptop", 3, "derived")
     (own_study.runs / "notes").mkdir()
-    doomed = {path.relative_to(own_study.runs).as_posix() for path in upkeep.fits_of(own_study, Identity("p01"))}
+    doomed = {path.relative_to(own_study.runs).as_posix() for path in erase.fits_of(own_study, Identity("p01"))}
     assert doomed == {"small", "shared", "derived", "personal/fit-0.safetensors"}
 
-    upkeep.forget_participant(own_study, Identity("p01"))
+    erase.forget_participant(own_study, Identity("p01"))
     assert {path.name for path in own_study.runs.iterdir()} == {"personal", "notes"}
     assert [path.read_bytes() for path in personal.folder.glob("*.safetensors")] == [kept]
     assert not any(b'"p01"' in path.read_bytes() or b">p01<" in path.read_bytes() for path in personal.folder.iterdir())
@@ -29,10 +29,10 @@ def test_forgetting_removes_every_fit_that_saw_them_and_keeps_the_others(own_stu
     "garble", [lambda data: data[: len(data) // 2], lambda data: data[:900] + b"\xff" * 40 + data[940:]]
 )
 def test_damage_is_named_and_never_gives_a_result(own_study, name, garble):
-    assert upkeep.damaged(own_study) == []
+    assert damage.damaged(own_study) == []
     path = own_study.runs / "small" / name
     path.write_bytes(garble(path.read_bytes()))
-    (fault,) = upkeep.damaged(own_study)
+    (fault,) = damage.damaged(own_study)
     assert str(path) in fault
     with pytest.raises(gk.GazekitError, match="damaged"):
         gk.evaluate(gk.load_run(own_study, "small"), devices=["laptop", "tablet"])

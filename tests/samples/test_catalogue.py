@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 
 from gazekit.errors import GazekitError
+from gazekit.evaluation.splits import holdout
 from gazekit.runs.settings import TrainSettings
-from gazekit.samples.catalogue import as_seen, holdout, named, within_limits, without
+from gazekit.samples.catalogue import as_seen, named, within_limits, without
 
 
 def rows(*sessions):

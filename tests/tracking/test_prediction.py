@@ -10,8 +10,9 @@ import pytest
 
 import gazekit as gk
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
-from gazekit.face.landmarks import open_landmarker
-from gazekit.protocols.protocol import Circles, Plan
+from gazekit.face.landmarkers import open_landmarker
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.descriptions import changed
 from gazekit.recording.importing.recordings import import_recordings
 from gazekit.tracking.heat_map import fixations

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from gazekit.dataset.reader import Dataset
+from gazekit.dataset.schema import GAZE
 from gazekit.samples.catalogue import catalogue
-from gazekit.samples.loading import GAZE, Samples, input_spec
+from gazekit.samples.loading import Samples, input_spec
 from gazekit.training.regression.ridge import fit_ridge
 
 

@@ -11,11 +11,12 @@ import torchvision
 
 import gazekit as gk
 from gazekit.collector.simulated import simulate_session
-from gazekit.evaluation.evaluate import stored_scores
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
-from gazekit.protocols.protocol import Circles, Plan
-from gazekit.runs.erase import fits_cache
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.steps.circles import Circles
+from gazekit.runs.scores import stored_scores
 from gazekit.runs.settings import ModelSettings
+from gazekit.runs.unfinished import fits_cache
 from gazekit.training import loop
 
 QUICK = {"epochs": 2, "jobs": 1}

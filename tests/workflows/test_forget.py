@@ -13,7 +13,8 @@ from gazekit.collector.simulated import simulate_session
 from gazekit.dataset.build.builder import build_dataset
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.settings import BuildSettings
-from gazekit.protocols.protocol import Circles, Plan
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Issued, Shown
 from gazekit.recording.study import Study

@@ -58,7 +58,7 @@ def collect(
     """Record a participant at this computer."""
     from gazekit.protocols.protocol import BACKGROUND, load_plan
     from gazekit.recording.study import Study
-    from gazekit.workflows import collect as api
+    from gazekit.workflows import collect as workflow
 
     use_models(models)
     opened, background = Study(study), protocol == BACKGROUND
@@ -68,8 +68,8 @@ def collect(
         questions.device_name(opened, device, new),
     )
     agreed = questions.ask_consent(opened, participant, consent, background)
-    options = api.Options(plan, ui, camera, monitor, kind, diagonal, face_check, resume)
-    recorded = api.collect(opened, participant, device, agreed, options)
+    options = workflow.Options(plan, ui, camera, monitor, kind, diagonal, face_check, resume)
+    recorded = workflow.collect(opened, participant, device, agreed, options)
     if recorded is None:
         out.print("Nothing was recorded.")
         return
@@ -100,19 +100,19 @@ def serve(
     from gazekit.collector.web.host import Host
     from gazekit.protocols.protocol import load_plan
     from gazekit.recording.study import Study
-    from gazekit.workflows import serve as api
+    from gazekit.workflows import serve as workflow
 
     use_models(models)
     opened, plan = Study(study), load_plan(protocol)
     participant = questions.participant_name(opened, participant, new)
     device = device and questions.device_name(opened, device, new)
-    host = Host(opened, participant, plan, device, consent, face_check, api.trackers(opened), print_recorded)
+    host = Host(opened, participant, plan, device, consent, face_check, workflow.trackers(opened), print_recorded)
 
     def announce(urls: list[str]) -> None:
         out.print(f"Recording {participant} with the protocol {plan.name}. Ctrl+C stops the server.")
         _print_pairing(urls, lan, self_signed=lan and not cert)
 
-    api.serve(host, announce, port=port, lan=lan, certificate=cert, key=key, new_token=new_token)
+    workflow.serve(host, announce, port=port, lan=lan, certificate=cert, key=key, new_token=new_token)
     next_step("build-dataset", study)
 
 

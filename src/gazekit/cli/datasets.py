@@ -68,11 +68,11 @@ def build_dataset(
     """Turn the recordings into normalized faces with gaze labels, as Parquet. Only what is new is built."""
     from gazekit.dataset.manifest import REPORT_FILE
     from gazekit.recording.study import Study
-    from gazekit.workflows import models as api
+    from gazekit.workflows import models as workflow
 
     use_models(models)
     with progress_bars() as progress:
-        summary = api.build_dataset(
+        summary = workflow.build_dataset(
             Study(study),
             align=align,
             landmarks=landmarks,

@@ -51,12 +51,12 @@ def calibrate(
 ) -> None:
     """Describe a device: its screen's size, its camera's place and its lens."""
     from gazekit.recording.study import Study
-    from gazekit.workflows import calibrate as api
+    from gazekit.workflows import calibrate as workflow
 
     opened = Study(study)
     name = questions.device_name(opened, device, new)
-    owner = api.owner(opened, name, participant and questions.participant_name(opened, participant, new))
-    measured = api.Measurements(
+    owner = workflow.owner(opened, name, participant and questions.participant_name(opened, participant, new))
+    measured = workflow.Measurements(
         kind=kind,
         monitor=monitor,
         screen_px=_counts("--screen-px", screen_px, 100, 100_000),
@@ -71,10 +71,10 @@ def calibrate(
         chessboard=_counts("--chessboard", chessboard, 3, 50),
         camera=camera,
     )
-    if measured == api.Measurements(measured.kind, monitor) and interactive():
-        measured = _ask_measurements(api.starting_point(opened, name, measured, owner), measured)
+    if measured == workflow.Measurements(measured.kind, monitor) and interactive():
+        measured = _ask_measurements(workflow.starting_point(opened, name, measured, owner), measured)
     with progress_bars() as progress:
-        _print_device(opened.device_file(name, owner), api.calibrate(opened, name, measured, owner, progress))
+        _print_device(opened.device_file(name, owner), workflow.calibrate(opened, name, measured, owner, progress))
     next_step("collect", study, *(["--participant", owner] if owner else []), "--device", name)
 
 

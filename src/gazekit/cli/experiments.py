@@ -6,18 +6,21 @@ import typer
 
 from gazekit.choices import ExperimentName, Source
 from gazekit.cli.console import out, print_table, progress_bars
-from gazekit.cli.model_options import (
+from gazekit.cli.options import (
+    DEFAULT_STUDY,
     BackboneOption,
+    ClusterOption,
     DevicesOption,
     EpochsOption,
     GroupOption,
+    JobsOption,
     ParticipantsOption,
     RecipeOption,
     SeedOption,
+    StudyOption,
     WeightsOption,
     listed,
 )
-from gazekit.cli.options import DEFAULT_STUDY, ClusterOption, JobsOption, StudyOption
 
 app = typer.Typer()
 

@@ -9,29 +9,27 @@ import typer
 
 from gazekit.choices import CovarianceForm, GuessForm, Holdout, ModelName, Sources
 from gazekit.cli.console import err, next_step, out, print_table, progress_bars
-from gazekit.cli.model_options import (
+from gazekit.cli.options import (
+    DEFAULT_STUDY,
     BackboneOption,
+    ClusterOption,
+    DeviceOption,
     DevicesOption,
     EpochsOption,
     FixedEffectsOption,
     GroupOption,
+    JobsOption,
+    ModelsOption,
     NameOption,
     OverwriteOption,
+    ParticipantOption,
     ParticipantsOption,
     RecipeOption,
     RunArgument,
     SeedOption,
+    StudyOption,
     WeightsOption,
     listed,
-)
-from gazekit.cli.options import (
-    DEFAULT_STUDY,
-    ClusterOption,
-    DeviceOption,
-    JobsOption,
-    ModelsOption,
-    ParticipantOption,
-    StudyOption,
     use_models,
 )
 from gazekit.wording import counted, joined
@@ -75,14 +73,14 @@ def train(
 ) -> None:
     """Fit a gaze estimator to the dataset, and report its error on held-out samples."""
     limits = _limits(limit)
-    from gazekit.evaluation.evaluate import stored_scores
     from gazekit.recording.study import Study
+    from gazekit.runs.scores import stored_scores
     from gazekit.samples.catalogue import without
-    from gazekit.workflows import models as api
+    from gazekit.workflows import models as workflow
 
     use_models(models)
     with progress_bars() as progress:
-        run = api.train(
+        run = workflow.train(
             Study(study),
             devices=listed(devices),
             participants=listed(participant),

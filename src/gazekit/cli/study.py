@@ -44,15 +44,15 @@ def check(
 ) -> None:
     """Check cameras, screens and permissions, and name what is damaged in the study."""
     from gazekit.recording.study import Study
-    from gazekit.workflows import check as api
+    from gazekit.workflows import check as workflow
 
     use_models(models)
     opened = Study(study)
-    for finding in api.check_computer(opened, camera):
+    for finding in workflow.check_computer(opened, camera):
         mark = ("ok  ", "green") if finding.good else ("no  ", "yellow")
         out.print(Text.assemble(mark, (f"{finding.subject}: ", "bold"), finding.text))
     with progress_bars() as progress:
-        faults = api.damage(opened, progress)
+        faults = workflow.damage(opened, progress)
     if faults:
         raise GazekitError("\n  ".join([f"{study} is damaged:", *faults]))
     sessions = len(opened.session_folders())
@@ -69,10 +69,10 @@ def forget(
 ) -> None:
     """Remove a participant's recordings, their samples and every fit that saw them."""
     from gazekit.recording.study import Study
-    from gazekit.workflows import forget as api
+    from gazekit.workflows import forget as workflow
 
     opened = Study(study)
-    traces = api.find_traces(opened, participant)
+    traces = workflow.find_traces(opened, participant)
     name = traces.who.name
     out.print(f"To forget {name}, this removes:")
     for line in [
@@ -83,7 +83,7 @@ def forget(
         out.print(f"  {line}")
     if not yes and not (interactive() and typer.confirm("It can't be undone. Remove them?")):
         raise GazekitError("Nothing was removed. To confirm, pass --yes.")
-    api.forget(opened, name)
+    workflow.forget(opened, name)
     out.print(f"Forgot {name}. Copies that you have made are untouched, but can't be imported again.")
     for other in traces.renamed_to:
         out.print(

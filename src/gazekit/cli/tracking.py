@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazekit.cli.console import err, progress_bars
-from gazekit.cli.model_options import FixedEffectsOption, RunArgument
 from gazekit.cli.options import (
     DEFAULT_STUDY,
     DeviceOption,
+    FixedEffectsOption,
     ModelsOption,
     MonitorOption,
     ParticipantOption,
+    RunArgument,
     StudyOption,
     use_models,
 )

@@ -3,7 +3,8 @@
 import numpy as np
 
 from gazekit.face.head_pose import fit_head_pose
-from gazekit.face.landmarks import Face, open_landmarker
+from gazekit.face.landmarkers import open_landmarker
+from gazekit.face.landmarks import Face
 from gazekit.face.visibility.frame_check import Judge, Verdict
 from gazekit.face.visibility.people import CLEARLY_LARGER
 from gazekit.protocols.cards import Advice

@@ -1,4 +1,4 @@
-"""What `gazekit forget` and `gazekit check` do to datasets."""
+"""Removes a participant from a study's datasets."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gazekit.dataset.build.publishing import Finished, publish
 from gazekit.dataset.folders import DATASET_FILES, Folders, all_folders, building
-from gazekit.dataset.manifest import CARD_FILE, REPORT_FILE, BuiltSession
-from gazekit.dataset.reader import REBUILD, Dataset
+from gazekit.dataset.manifest import BuiltSession
+from gazekit.dataset.reader import Dataset
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.recording.identity import Identity
 from gazekit.recording.importing.incoming import importing
@@ -33,26 +33,6 @@ def forget_participant(study: Study, who: Identity) -> None:
             if folders.is_own and not _republished_without(folders, who):
                 DATASET_FILES.remove(folders.dataset)
             folders.recover()
-
-
-def damaged(study: Study) -> list[str]:
-    """A message for each file of a dataset that is missing, changed or out of place. This reads every shard."""
-    messages = []
-    for folders in all_folders(study):
-        if not (folder := folders.current).is_dir():
-            continue
-        try:
-            dataset = Dataset.at(folders)
-        except GazekitError as error:
-            messages.append(str(error))
-            continue
-        shards = {folder / shard.path: shard for session in dataset.sessions for shard in session.shards}
-        faults = [f"{path} is missing or damaged." for path, shard in shards.items() if not shard.is_intact(folder)]
-        faults += [f"{path} is missing." for name in (CARD_FILE, REPORT_FILE) if not (path := folder / name).exists()]
-        strays = (path for path in folder.glob("*/*.parquet") if path not in shards)
-        messages += [f"{fault} {REBUILD}" for fault in faults]
-        messages += [f"{path} is no part of the dataset, and would be read with it. Move it away." for path in strays]
-    return messages
 
 
 def _republished_without(folders: Folders, who: Identity) -> bool:

@@ -57,3 +57,8 @@ SCHEMAS = {
     "extras": _schema(EVENT_COLUMNS + SAMPLE_COLUMNS),
     "rejected": _schema([*EVENT_COLUMNS, REASON_COLUMN]),
 }
+
+GAZE, HEAD = ["pitch_rad", "yaw_rad"], ["head_pitch_rad", "head_yaw_rad"]
+TARGET, ORIGIN = ["target_x_px", "target_y_px"], ["origin_x_mm", "origin_y_mm", "origin_z_mm"]
+
+PAIR = ["participant", "device"]

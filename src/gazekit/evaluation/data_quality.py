@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 
 from gazekit.dataset.reader import Dataset
+from gazekit.dataset.schema import ORIGIN, PAIR, TARGET
 from gazekit.geometry.angles import angle_between_deg, unit
 from gazekit.geometry.arrays import Floats
 from gazekit.geometry.screen import Screen
-from gazekit.samples.catalogue import PAIR, sessions_of
-from gazekit.samples.loading import ORIGIN, TARGET
-
-QUALITY = ["accuracy_deg", "precision_deg", "data_loss"]
+from gazekit.samples.catalogue import sessions_of
 
 
 def hold_quality(hold: pd.DataFrame, points_px: Floats, screen: Screen) -> list[float]:

@@ -1,22 +1,17 @@
 """A run's error, only ever on samples that the scored model had not seen."""
 
-import hashlib
-import io
 from collections.abc import Sequence
 from functools import cache
 
-import numpy as np
 import pandas as pd
 
-from gazekit.dataset.reader import Dataset
-from gazekit.errors import DamagedFileError, GazekitError
-from gazekit.evaluation.data_quality import with_lost_holds
-from gazekit.evaluation.unseen import LATER, SAME, unseen_by, with_test_session
-from gazekit.models.estimator import Estimator
-from gazekit.runs.run import SCORES_FILE, Run
-from gazekit.runs.scores import score
-from gazekit.samples.catalogue import PAIR, catalogue, current_dataset, named
-from gazekit.samples.loading import Samples
+from gazekit.dataset.schema import PAIR
+from gazekit.errors import GazekitError
+from gazekit.evaluation.errors import score_rows
+from gazekit.evaluation.unseen import unseen_by, with_test_session
+from gazekit.runs.run import Run
+from gazekit.runs.scores import stored_scores
+from gazekit.samples.catalogue import catalogue, current_dataset, named
 
 MIN_LATER_SAMPLES = 5
 """So many take the place of the stored figure. A validation does so however short it is."""
@@ -59,24 +54,3 @@ def evaluate(
             "--protocol validation, then gazekit build-dataset), or train without --holdout none."
         )
     return pd.concat(parts, ignore_index=True)
-
-
-def score_rows(estimator: Estimator, dataset: Dataset, rows: pd.DataFrame, fixed_effects: bool = False) -> pd.DataFrame:
-    samples = Samples.load(dataset, rows, estimator.features.spec.inputs, "holds")
-    return with_lost_holds(score(estimator, samples, fixed_effects), dataset)
-
-
-def stored_scores(run: Run) -> pd.DataFrame | None:
-    """Those of the holdout, from before it was fitted in."""
-    if run.info.scores_sha256 is None:
-        return None
-    path = run.folder / SCORES_FILE
-    content = path.read_bytes() if path.is_file() else b""
-    if hashlib.sha256(content).hexdigest() != run.info.scores_sha256:
-        raise DamagedFileError(f"{path} is missing or damaged. To make a new run: gazekit train")
-    scores = pd.read_parquet(io.BytesIO(content))
-    if "test_session" not in scores:  # format 1: a session was held out whole, or its last third was
-        scored = scores.groupby("session_id")["sample"].agg(set)
-        is_part = {key: bool(set(run.info.seen.get(str(key), [])) - numbers) for key, numbers in scored.items()}
-        scores["test_session"] = np.where(scores["session_id"].map(is_part), SAME, LATER)
-    return scores

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from gazekit.dataset.reader import Dataset
+from gazekit.dataset.schema import PAIR
+from gazekit.evaluation.splits import apart_from
 from gazekit.runs.run import Run
-from gazekit.samples.catalogue import PAIR, apart_from, without
-
-SAME, LATER, EARLIER = "same", "later", "earlier"
-"""A test sample's session, beside those of its participant and device that the model learned from."""
+from gazekit.runs.scores import EARLIER, LATER, SAME
+from gazekit.samples.catalogue import without
 
 logger = logging.getLogger(__name__)
 

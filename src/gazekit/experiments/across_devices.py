@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gazekit.errors import GazekitError
+from gazekit.evaluation.splits import MIN_SAMPLES_TO_SPLIT, holdout
 from gazekit.experiments.settings import ExperimentSettings
 from gazekit.experiments.trials import Trial
-from gazekit.samples.catalogue import MIN_SAMPLES_TO_SPLIT, holdout
 
 MOST_SAMPLES = {"explicit": 200, "implicit": 160}
 

@@ -7,14 +7,13 @@ import pandas as pd
 
 from gazekit.choices import ExperimentName
 from gazekit.dataset.reader import Dataset
-from gazekit.evaluation.unseen import SAME
 from gazekit.experiments import statistics
 from gazekit.experiments.designs import DESIGNS
 from gazekit.experiments.settings import ExperimentSettings
 from gazekit.experiments.trials import Trial
 from gazekit.reports.csv_file import write_csv
 from gazekit.reports.page import Notice, Section, Table, write_page
-from gazekit.runs.scores import FLATTERS
+from gazekit.runs.scores import FLATTERS, SAME
 from gazekit.version import __version__
 from gazekit.wording import counted, joined
 

@@ -14,6 +14,7 @@ import pandas as pd
 from gazekit.choices import ExperimentName
 from gazekit.errors import DamagedFileError, GazekitError, unknown
 from gazekit.experiments.designs import DESIGNS
+from gazekit.experiments.folders import EXPERIMENT_FILE, EXPERIMENT_FILES, ExperimentInfo, experiments_folder
 from gazekit.experiments.report import write_results
 from gazekit.experiments.settings import ExperimentSettings
 from gazekit.experiments.trials import run_task, tasks_for
@@ -21,8 +22,8 @@ from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
-from gazekit.runs.erase import EXPERIMENT_FILE, EXPERIMENT_FILES, ExperimentInfo, experiments_folder, fits_cache
-from gazekit.runs.writer import writing_runs
+from gazekit.runs.folders import writing_runs
+from gazekit.runs.unfinished import fits_cache
 from gazekit.samples.catalogue import catalogue, current_dataset, named, sessions_of
 from gazekit.training.duration import expected_seconds, in_words
 from gazekit.training.jobs import processes_for, watching

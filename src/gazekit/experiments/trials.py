@@ -11,15 +11,18 @@ import pyarrow as pa
 
 from gazekit.choices import ModelName
 from gazekit.dataset.reader import Dataset
+from gazekit.dataset.schema import PAIR
+from gazekit.evaluation.errors import score
+from gazekit.evaluation.splits import apart_from
 from gazekit.evaluation.unseen import with_test_session
 from gazekit.experiments.settings import ExperimentSettings
-from gazekit.models.adaptation import adapted
 from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Who
-from gazekit.runs.scores import ERRORS, means, score
-from gazekit.samples.catalogue import PAIR, apart_from, as_seen, sessions_of
+from gazekit.runs.scores import ERRORS, means
+from gazekit.samples.catalogue import as_seen, sessions_of
 from gazekit.samples.loading import Samples
 from gazekit.storage import staged
+from gazekit.training.adapt import adapted
 from gazekit.training.jobs import FitJob, threads_for
 
 

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from gazekit.choices import LandmarkerName
 from gazekit.geometry.arrays import Floats, Image
 
 
@@ -58,14 +57,3 @@ class Landmarker(Protocol):
 
     def follow(self, face: Face | None) -> None:
         """Sets where `find` looks first. None forgets the face."""
-
-
-def open_landmarker(name: LandmarkerName = "mediapipe") -> Landmarker:
-    """A landmarker has state and is not thread-safe: open one for each stream of frames."""
-    if name == "dlib":
-        from gazekit.face.landmarkers.dlib import DlibLandmarker
-
-        return DlibLandmarker()
-    from gazekit.face.landmarkers.mediapipe import MeshLandmarker
-
-    return MeshLandmarker()

@@ -6,27 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gazekit.geometry.arrays import Floats
-from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Prior, Readout, Who
-from gazekit.samples.disk_cache import chunks, evenly
 
 if TYPE_CHECKING:
-    from gazekit.samples.loading import Samples
+    pass
 
 SCALES = np.array([(prior, noise) for prior in (0.3, 1.0, 3.0) for noise in (1.0, 1.5, 2.5)])
 """How far someone differs, and how noisy the model is on them, are uncertain themselves. So the answers under these
 scalings of the two deviations are averaged by their evidence."""
-MAX_ROWS = 2000
 OUTLIER_MEDIANS = 6.0
-
-
-def adapted(estimator: Estimator, samples: "Samples", who: Who, new: list[str]) -> Estimator:
-    """`new` names the factors of which `who` is a new level. Every other level's effect stays as it is."""
-    rows = evenly(len(samples), MAX_ROWS)
-    features = np.concatenate([estimator.features(samples.inputs(part), who.device) for part in chunks(rows, 64)])
-    priors = priors_for(estimator.readout, who, new)
-    readout = adapted_readout(estimator.readout, who, priors, features, samples.gaze_rad[rows], samples.weights[rows])
-    return replace(estimator, readout=readout)
 
 
 def priors_for(readout: Readout, who: Who, new: list[str]) -> dict[str, Prior]:

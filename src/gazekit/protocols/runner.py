@@ -13,8 +13,9 @@ from gazekit.protocols.cards import (
     pause_button,
     recording_signs,
 )
-from gazekit.protocols.protocol import Activity, Plan
+from gazekit.protocols.protocol import Plan
 from gazekit.protocols.scene import SECOND_NS, Press, Scene, Stage
+from gazekit.protocols.steps.activity import Activity
 
 READY = Advice("Ready", good=True)
 _PAUSED = Card("Paused", "Nothing is being recorded. Take a break for as long as you like.")

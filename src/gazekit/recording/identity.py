@@ -1,6 +1,6 @@
 """Who a participant is in what was made from their recordings, even after their folder has been renamed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gazekit.recording.names import name_key
@@ -16,6 +16,10 @@ class Identity:
     def matches(self, name: str, session_ids: Iterable[str]) -> bool:
         """Whether what was stored under this name, from these sessions, has anything of theirs."""
         return name_key(name) == name_key(self.name) or not self.session_ids.isdisjoint(session_ids)
+
+    def is_among(self, saw: Mapping[str, list[str]]) -> bool:
+        """`saw` has names, each with the ids of its sessions where those were stored."""
+        return any(self.matches(name, ids) if ids else self.was_called(name) for name, ids in saw.items())
 
     def was_called(self, name: str) -> bool:
         """For what was stored without the ids of its sessions."""

@@ -7,15 +7,12 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from gazekit.evaluation.data_quality import QUALITY
-from gazekit.evaluation.unseen import SAME
+from gazekit.batching import evenly
+from gazekit.dataset.schema import PAIR, TARGET
 from gazekit.reports.figures import figure, picture
 from gazekit.reports.page import Block, Headlines, Notice, Picture, Section, Table, write_page
 from gazekit.runs.run import Run
-from gazekit.runs.scores import ERRORS, FLATTERS, POINT, means, test_sessions
-from gazekit.samples.catalogue import PAIR
-from gazekit.samples.disk_cache import evenly
-from gazekit.samples.loading import TARGET
+from gazekit.runs.scores import ERRORS, FLATTERS, POINT, QUALITY, SAME, means, test_sessions
 from gazekit.wording import joined
 
 MAX_MAP_POINTS, MAPS_ABREAST, MAX_LEGEND_ENTRIES = 400, 3, 8

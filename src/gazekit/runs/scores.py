@@ -1,18 +1,17 @@
-"""A model's error on each sample, and its means."""
+"""A run's stored errors on held-out samples, and their means."""
 
+import hashlib
+import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gazekit.evaluation.data_quality import QUALITY, hold_quality
-from gazekit.face.normalization import gaze_in_camera
-from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
-from gazekit.geometry.arrays import Floats
-from gazekit.models.estimator import Estimator
-from gazekit.samples.catalogue import PAIR
-from gazekit.samples.loading import ORIGIN, TARGET, Samples
+from gazekit.dataset.schema import PAIR
+from gazekit.errors import DamagedFileError
+from gazekit.runs.info import SCORES_FILE
+from gazekit.runs.run import Run
 
 ERRORS = ["error_deg", "error_cm", "error_px", "centre_error_deg"]
 """The last is that of always answering the screen's centre."""
@@ -22,38 +21,6 @@ FLATTERS = (
     "A figure from the same session as the training samples flatters, since much of the error is a shift between "
     "sessions. Record another before you quote it."
 )
-
-
-def score(estimator: Estimator, samples: Samples, fixed_effects: bool = False) -> pd.DataFrame:
-    """One row for each event: who and where, the predicted `POINT`, the `ERRORS`, and for a hold its `QUALITY`."""
-    predicted_rad = np.empty((len(samples), 2))
-    for who, indices, inputs in samples.batches():
-        predicted_rad[indices] = estimator.predict(inputs, who, fixed_effects)
-    frames = samples.rows.assign(
-        error_deg=angle_between_deg(vector_from_pitch_yaw(predicted_rad), vector_from_pitch_yaw(samples.gaze_rad)),
-        **dict.fromkeys([*POINT, *ERRORS[1:], *QUALITY], np.nan),
-    )
-    for session_id, rows in frames.groupby("session_id").indices.items():
-        if (device := samples.sessions[session_id].device) is None:
-            continue
-        screen, of_session = device.screen_geometry(), frames.iloc[rows]
-        origins_mm, targets_px = of_session[ORIGIN].to_numpy(), of_session[TARGET].to_numpy()
-        gaze = gaze_in_camera(samples.normalized_from_camera[rows], predicted_rad[rows])
-        points_px = screen.intersect_px(origins_mm, gaze)
-        to_centre, to_target = (screen.to_camera_mm(px) - origins_mm for px in (screen.centre_px, targets_px))
-        frames.loc[rows, [*POINT, *ERRORS[1:]]] = np.column_stack(
-            [
-                points_px,
-                _length((points_px - targets_px) * screen.mm_per_px) / 10,
-                _length(points_px - targets_px),
-                angle_between_deg(to_centre, to_target),
-            ]
-        )
-        for sample, hold in frames.iloc[rows].query("extra").groupby("sample"):
-            own_row = rows[(of_session["sample"] == sample) & ~of_session["extra"]]
-            frames.loc[own_row, QUALITY] = hold_quality(hold, hold[POINT].to_numpy(), screen)
-    kept = [*PAIR, "session", "session_id", "sample", *TARGET, *POINT, *ERRORS, *QUALITY]
-    return frames.loc[~frames["extra"], kept]
 
 
 def means(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
@@ -89,5 +56,23 @@ def as_json(scores: pd.DataFrame) -> dict[str, Any]:
     return {"error_deg": error_deg, "test_session": session, "devices": devices, "participants": table("participant")}
 
 
-def _length(vectors: Floats) -> Floats:
-    return np.asarray(np.linalg.norm(vectors, axis=1))
+def stored_scores(run: Run) -> pd.DataFrame | None:
+    """Those of the holdout, from before it was fitted in."""
+    if run.info.scores_sha256 is None:
+        return None
+    path = run.folder / SCORES_FILE
+    content = path.read_bytes() if path.is_file() else b""
+    if hashlib.sha256(content).hexdigest() != run.info.scores_sha256:
+        raise DamagedFileError(f"{path} is missing or damaged. To make a new run: gazekit train")
+    scores = pd.read_parquet(io.BytesIO(content))
+    if "test_session" not in scores:  # format 1: a session was held out whole, or its last third was
+        scored = scores.groupby("session_id")["sample"].agg(set)
+        is_part = {key: bool(set(run.info.seen.get(str(key), [])) - numbers) for key, numbers in scored.items()}
+        scores["test_session"] = np.where(scores["session_id"].map(is_part), SAME, LATER)
+    return scores
+
+
+SAME, LATER, EARLIER = "same", "later", "earlier"
+"""A test sample's session, beside those of its participant and device that the model learned from."""
+
+QUALITY = ["accuracy_deg", "precision_deg", "data_loss"]

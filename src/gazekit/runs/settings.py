@@ -4,12 +4,20 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
-from gazekit.choices import BackboneName, CovarianceForm, GuessForm, Holdout, ModelName, RecipeName, Sources
+from gazekit.choices import (
+    RANDOM_WEIGHTS,
+    BackboneName,
+    CovarianceForm,
+    GuessForm,
+    Holdout,
+    ModelName,
+    RecipeName,
+    Sources,
+)
 from gazekit.storage import Settings
 
 Factor = Literal["participant", "device", "dataset"]
 
-RANDOM_WEIGHTS = "random"
 PERSONAL_MODELS = ("multi-device", "single-device", "pooled")
 NETWORK_MODELS = (*PERSONAL_MODELS, "menet", "plain")
 

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
 
 from gazekit.errors import GazekitError
 from gazekit.models.estimator import Estimator
 from gazekit.recording.study import Study
+from gazekit.runs.info import METRICS_FILE, REPORT_FILE, RUN_FILE, RUN_FILES, SCORES_FILE, RunInfo
 from gazekit.runs.report import write_report
-from gazekit.runs.run import METRICS_FILE, REPORT_FILE, RUN_FILE, RUN_FILES, SCORES_FILE, Run, RunInfo
+from gazekit.runs.run import Run
 from gazekit.runs.scores import as_json
 from gazekit.storage import hidden_beside, write_whole
 
@@ -52,8 +52,3 @@ def write_run(
         shutil.rmtree(aside, ignore_errors=True)
     shutil.rmtree(replaced, ignore_errors=True)
     return Run(study, folder, info)
-
-
-def writing_runs(study: Study) -> FileLock:
-    """One command at a time names and writes a run, or discards the fits that two of them may share."""
-    return FileLock(study.cache / "runs.lock")

@@ -8,12 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-import numpy as np
-
 from gazekit.errors import GazekitError
-from gazekit.geometry.arrays import Ints
-
-CHUNK_ROWS = 256
 
 
 class Shelf:
@@ -55,12 +50,3 @@ def _naming_the_folder() -> Iterator[None]:
 def _discard(file: IO[bytes]) -> None:
     with suppress(OSError):  # closing tries again to write what a full disk has refused
         file.close()
-
-
-def chunks(indices: Ints, rows: int = CHUNK_ROWS) -> Iterator[Ints]:
-    return (indices[start : start + rows] for start in range(0, len(indices), rows))
-
-
-def evenly(count: int, most: int) -> Ints:
-    """All indices below `count`, or `most` of them spread over that range."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

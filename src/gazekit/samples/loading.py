@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gazekit.batching import CHUNK_ROWS, chunks, evenly
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset, Part
+from gazekit.dataset.schema import GAZE, HEAD, ORIGIN, TARGET
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Image, Ints, Mask
 from gazekit.models.inputs import Inputs, InputSpec
 from gazekit.models.readout import Who
 from gazekit.samples.catalogue import COLUMNS, as_seen, sessions_of
-from gazekit.samples.disk_cache import CHUNK_ROWS, Shelf, chunks, evenly
+from gazekit.samples.disk_cache import Shelf
 from gazekit.video.images import decode_image
 
 MAX_EXTRAS = 3
 """Further frames of one fixation that are learned from."""
-GAZE, HEAD = ["pitch_rad", "yaw_rad"], ["head_pitch_rad", "head_yaw_rad"]
-TARGET, ORIGIN = ["target_x_px", "target_y_px"], ["origin_x_mm", "origin_y_mm", "origin_z_mm"]
 _LABELS = [*COLUMNS, "event", "frame", "fixation_frames", "weight", *GAZE, *HEAD, *TARGET, *ORIGIN]
 _ROTATION, _LANDMARKS = "normalized_from_camera", "landmarks"
 _IMAGES = {"eyes": ["left_eye", "right_eye"], "face": ["face"]}

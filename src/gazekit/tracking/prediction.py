@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from gazekit.batching import chunks
 from gazekit.errors import GazekitError
 from gazekit.models.inputs import Inputs
 from gazekit.progress import Progress, silent
 from gazekit.recording.importers.arrays import Patches
 from gazekit.runs.run import Run
-from gazekit.samples.disk_cache import chunks
 from gazekit.threads import ahead
 from gazekit.tracking import mirroring
 from gazekit.tracking.gaze import Gaze

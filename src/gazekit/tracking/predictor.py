@@ -8,7 +8,8 @@ import numpy as np
 
 from gazekit.errors import GazekitError
 from gazekit.face.head_pose import fit_head_pose
-from gazekit.face.landmarks import Face, open_landmarker
+from gazekit.face.landmarkers import open_landmarker
+from gazekit.face.landmarks import Face
 from gazekit.face.normalization import gaze_in_camera, normalize
 from gazekit.face.visibility.frame_check import Judge
 from gazekit.face.visibility.freezing import UNTIMED_REPEATS
@@ -17,6 +18,7 @@ from gazekit.geometry.camera import Intrinsics
 from gazekit.models.inputs import Inputs
 from gazekit.parallel import OneThread
 from gazekit.recording.devices.device import Device
+from gazekit.runs.devices import device_for
 from gazekit.runs.run import Run
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.lone_eye import LoneEye
@@ -51,7 +53,7 @@ class Predictor:
         run.require_normalization()
         self.who = run.who(participant, device)
         estimator = run.estimator(self.who)
-        self.device = run.device(self.who, described, mirrored)
+        self.device = device_for(run, self.who, described, mirrored)
         self.screen = self.device.screen_geometry()
         self.readout, self._features, self._fixed_effects = estimator.readout, estimator.features, fixed_effects
         if self._features.spec.backbone != "compact":

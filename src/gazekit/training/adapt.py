@@ -1,21 +1,28 @@
 """`adapt`: a new run that is an old one plus one participant on one device."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from gazekit.batching import chunks, evenly
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
-from gazekit.evaluation.evaluate import score_rows, stored_scores
+from gazekit.evaluation.errors import score_rows
+from gazekit.evaluation.splits import holdout
 from gazekit.evaluation.unseen import unseen_by, with_test_session
-from gazekit.models.adaptation import adapted
+from gazekit.models.adaptation import adapted_readout, priors_for
 from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Who
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
-from gazekit.runs.run import Fit, Run, RunInfo, new_run_folder
-from gazekit.runs.writer import write_run, writing_runs
-from gazekit.samples.catalogue import catalogue, current_dataset, holdout, name_in
+from gazekit.runs.folders import new_run_folder, writing_runs
+from gazekit.runs.info import Fit, RunInfo
+from gazekit.runs.run import Run
+from gazekit.runs.scores import stored_scores
+from gazekit.runs.writer import write_run
+from gazekit.samples.catalogue import catalogue, current_dataset, name_in
 from gazekit.samples.loading import Samples
 from gazekit.training.participants import devices_of, participants_of
 
@@ -117,3 +124,18 @@ def _nearest_fit(run: Run, dataset: Dataset, rows: pd.DataFrame, participant: st
         return fits[0]
     few = rows[:SAMPLES_TO_COMPARE_FITS]
     return min(fits, key=lambda fit: score_rows(run.load(fit), dataset, few)["error_deg"].mean())
+
+
+if TYPE_CHECKING:
+    from gazekit.samples.loading import Samples
+
+MAX_ROWS = 2000
+
+
+def adapted(estimator: Estimator, samples: "Samples", who: Who, new: list[str]) -> Estimator:
+    """`new` names the factors of which `who` is a new level. Every other level's effect stays as it is."""
+    rows = evenly(len(samples), MAX_ROWS)
+    features = np.concatenate([estimator.features(samples.inputs(part), who.device) for part in chunks(rows, 64)])
+    priors = priors_for(estimator.readout, who, new)
+    readout = adapted_readout(estimator.readout, who, priors, features, samples.gaze_rad[rows], samples.weights[rows])
+    return replace(estimator, readout=readout)

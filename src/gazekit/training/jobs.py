@@ -26,24 +26,27 @@ from gazekit.parallel import one_thread
 from gazekit.progress import Progress
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
-from gazekit.runs.erase import SAW_FILE
 from gazekit.runs.settings import PERSONAL_MODELS, ModelSettings
+from gazekit.runs.unfinished import SAW_FILE
 from gazekit.samples.catalogue import as_seen, merged, sessions_of
 from gazekit.samples.loading import Extras, Samples, input_spec
 from gazekit.storage import write_whole
-from gazekit.training.fitters import _baselines as baselines
 from gazekit.training.fitters._personal import fit_personal
+from gazekit.training.fitters.linear import fit_linear
+from gazekit.training.fitters.linear_mixed import fit_linear_mixed
 from gazekit.training.fitters.menet import fit_menet
+from gazekit.training.fitters.plain import fit_plain
+from gazekit.training.fitters.svr import fit_svr
 from gazekit.training.fitting import Fitting
 from gazekit.version import __version__
 
 _FITTERS: dict[str, Callable[[Fitting], Estimator]] = {
     **dict.fromkeys(PERSONAL_MODELS, fit_personal),
     "menet": fit_menet,
-    "plain": baselines.fit_plain,
-    "linear": baselines.fit_linear,
-    "linear-mixed": baselines.fit_linear_mixed,
-    "svr": baselines.fit_svr,
+    "plain": fit_plain,
+    "linear": fit_linear,
+    "linear-mixed": fit_linear_mixed,
+    "svr": fit_svr,
 }
 
 logger = logging.getLogger(__name__)

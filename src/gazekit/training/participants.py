@@ -10,7 +10,7 @@ from gazekit.dataset.reader import Dataset
 from gazekit.recording.devices.descriptions import other_frame_shape, with_frame_size, with_parts
 from gazekit.recording.devices.device import Device, same_shape
 from gazekit.recording.study import Study
-from gazekit.runs.run import Participant
+from gazekit.runs.info import Participant
 from gazekit.samples.catalogue import as_seen, merged, sessions_of
 
 

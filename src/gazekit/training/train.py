@@ -9,7 +9,8 @@ import pandas as pd
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
-from gazekit.evaluation.evaluate import score_rows
+from gazekit.evaluation.errors import score_rows
+from gazekit.evaluation.splits import apart_from, holdout
 from gazekit.evaluation.unseen import unseen_by, with_test_session
 from gazekit.models.estimator import History
 from gazekit.parallel import Workers
@@ -17,21 +18,14 @@ from gazekit.progress import Progress, silent
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError
-from gazekit.runs.erase import fits_cache
-from gazekit.runs.run import Fit, Run, RunInfo, new_run_folder
+from gazekit.runs.folders import new_run_folder, writing_runs
+from gazekit.runs.info import Fit, RunInfo
+from gazekit.runs.run import Run
 from gazekit.runs.scores import ERRORS, is_useless
 from gazekit.runs.settings import TrainSettings
-from gazekit.runs.writer import write_run, writing_runs
-from gazekit.samples.catalogue import (
-    apart_from,
-    catalogue,
-    current_dataset,
-    holdout,
-    name_in,
-    named,
-    sessions_of,
-    within_limits,
-)
+from gazekit.runs.unfinished import fits_cache
+from gazekit.runs.writer import write_run
+from gazekit.samples.catalogue import catalogue, current_dataset, name_in, named, sessions_of, within_limits
 from gazekit.training.duration import expected_seconds, in_words
 from gazekit.training.jobs import FitJob, processes_for, watching
 from gazekit.training.participants import devices_of, participants_of

@@ -7,17 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazekit.collector.background.listener import check_listening
-from gazekit.dataset import erase as datasets
+from gazekit.collector.background.system import check_listening
+from gazekit.dataset import damage as datasets
 from gazekit.display.screens import monitors
 from gazekit.errors import GazekitError
-from gazekit.face.landmarks import open_landmarker
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.progress import Progress, silent
 from gazekit.recording.devices.files import read_device
 from gazekit.recording.devices.plausibility import require_possible
 from gazekit.recording.session import DEVICE_FILE
 from gazekit.recording.study import Study, open_session
-from gazekit.runs import erase as runs
+from gazekit.runs import damage as runs
 from gazekit.video.camera import Camera
 
 CAMERAS_TRIED = 6

@@ -3,7 +3,8 @@
 from gazekit.collector.simulated import simulate_session
 from gazekit.errors import GazekitError
 from gazekit.progress import Progress, silent
-from gazekit.protocols.protocol import Circles, Plan
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import Device
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run

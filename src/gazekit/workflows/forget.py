@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gazekit.dataset import erase as datasets
 from gazekit.errors import DamagedFileError
+from gazekit.experiments import folders as experiments
 from gazekit.own_files import OwnFiles
 from gazekit.recording.identity import Identity
 from gazekit.recording.imported.sessions import EVENTS_FILE, LABELS_FILE, PATCHES_FILE
@@ -42,6 +43,7 @@ class Traces:
 def find_traces(study: Study, participant: str) -> Traces:
     built = list(datasets.built_sessions(study))
     stored = [*runs.stored_participants(study), *((session.participant, [session.id]) for _, session in built)]
+    stored += [(name, []) for _, info in experiments.stored_experiments(study) if info for name in info.participants]
     recorded = {
         path.name: set(study.session_ids(path.name)) for path in study.recordings.glob("[!.]*") if path.is_dir()
     }
@@ -59,7 +61,9 @@ def find_traces(study: Study, participant: str) -> Traces:
     folders = [study.recordings / each for each in theirs]
     sessions = sorted(path for folder in folders for path in folder.glob("*/*") if _is_session(path))
     renamed_to = [each for each, keys in others.items() if keys & under_name]
-    return Traces(who, folders, sessions, samples, runs.fits_of(study, who), renamed_to)
+    return Traces(
+        who, folders, sessions, samples, runs.fits_of(study, who) + experiments.experiments_of(study, who), renamed_to
+    )
 
 
 def forget(study: Study, participant: str) -> Traces:
@@ -70,6 +74,7 @@ def forget(study: Study, participant: str) -> Traces:
         with suppress(DamagedFileError):
             mark_forgotten(study, SessionInfo.read(session / SESSION_FILE).content_sha256)
     runs.forget_participant(study, traces.who)
+    experiments.forget_participant(study, traces.who)
     datasets.forget_participant(study, traces.who)
     for folder in traces.folders:
         for session in list(filter(_is_session, folder.glob("*/*"))):

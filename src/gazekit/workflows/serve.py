@@ -15,7 +15,7 @@ from gazekit.collector.web.pairing import lan_addresses, pairing_token, tls_cont
 from gazekit.collector.web.server import Server
 from gazekit.collector.web.visits import Tracker
 from gazekit.errors import GazekitError
-from gazekit.face.landmarks import open_landmarker
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.recording.devices.device import Device
 from gazekit.recording.study import Study
 

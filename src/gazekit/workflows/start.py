@@ -1,31 +1,103 @@
-"""The steps of `gazekit start`: circles, a model, and the live dot, for one person at one computer."""
+"""`gazekit start`: circles, a model, and the live dot, for one person at one computer."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.settings import BuildSettings
+from gazekit.display.screens import find_monitor
 from gazekit.errors import GazekitError
 from gazekit.face.normalization import Normalization
 from gazekit.progress import Progress, silent
-from gazekit.protocols.protocol import Circles, Plan
+from gazekit.protocols.protocol import Plan
+from gazekit.protocols.steps.circles import Circles
+from gazekit.recording.devices.device import PRESETS
+from gazekit.recording.live.setup import Consent
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run
 from gazekit.tracking.dot import DotView
 from gazekit.tracking.tracker import Tracker
+from gazekit.workflows.collect import Options, collect
 from gazekit.workflows.models import train
-from gazekit.workflows.track import open_window
+from gazekit.workflows.track import newest_run_for, open_window
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CIRCLES = 40
 PLAN = Plan(name="explicit", step=(Circles(targets=CIRCLES, head_prompt_every=8),))
 ENOUGH_CIRCLES = 20
 
 
-def circles_recorded(study: Study, participant: str, device: str) -> int:
-    theirs = (s for s in study.sessions() if (s.participant, s.device_name) == (participant, device))
+@dataclass(frozen=True)
+class Dialogue:
+    """How the workflow asks and tells the person."""
+
+    ask_consent: Callable[[], Consent]
+    ask_diagonal: Callable[[float], float | None]
+    """Given the usual one, in inches."""
+    progress_bars: Callable[[], AbstractContextManager[Progress]]
+    on_scores: Callable[["pd.DataFrame"], None]
+    say: Callable[[str], None]
+
+
+def start(study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, more: bool = False) -> Run:
+    """Until the person leaves the dot. With `more`, circles come first even where there is a run."""
+    run = newest_run_for(study, participant, device, seen_device=True)
+    more = more or (run is None and _circles_recorded(study, participant, device) < ENOUGH_CIRCLES)
+    while True:
+        if more and _record(study, participant, device, options, dialogue, has_run=run is not None):
+            run = None
+        run = run or _fit_and_report(study, participant, dialogue)
+        dialogue.say("The dot shows where you look. In its window, C records more circles, which make it better.")
+        if not (more := _show_dot(run, participant, device, options.camera, options.monitor)):
+            return run
+
+
+def this_device(study: Study, participant: str, monitor_number: int | None) -> str:
+    """The described device that has this monitor's resolution, or else a free name after its kind."""
+    monitor, names = find_monitor(monitor_number), study.device_names()
+    devices = {name: study.described(name, participant) for name in names}
+    same = [name for name, device in devices.items() if device and device.screen_px == monitor.size_px]
+    if len(same) > 1:
+        raise GazekitError(f"This screen could be any of {', '.join(same)}. Name it with --device.")
+    free = (monitor.likely_kind + (str(n) if n > 1 else "") for n in range(1, len(names) + 2))
+    return same[0] if same else next(name for name in free if name not in names)
+
+
+def _record(study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, has_run: bool) -> bool:
+    """Whether anything was recorded."""
+    consent, monitor, diagonal_in = dialogue.ask_consent(), find_monitor(options.monitor), options.diagonal_in
+    if not (diagonal_in or monitor.size_mm or study.described(device, participant)):
+        diagonal_in = dialogue.ask_diagonal(PRESETS[monitor.likely_kind].diagonal_in)
+    recorded = collect(study, participant, device, consent, replace(options, protocol=PLAN, diagonal_in=diagonal_in))
+    if not has_run and (count := _circles_recorded(study, participant, device)) < ENOUGH_CIRCLES:
+        raise GazekitError(f"{count} circles are recorded, and it takes {ENOUGH_CIRCLES}. Run this again.")
+    return recorded is not None
+
+
+def _fit_and_report(study: Study, participant: str, dialogue: Dialogue) -> Run:
+    from gazekit.runs.scores import stored_scores
+
+    with dialogue.progress_bars() as progress:
+        try:
+            run = _fit(study, participant, progress)
+        except GazekitError as error:
+            raise GazekitError(f"{error}\nTo record more circles, run: gazekit start --more") from error
+    if (scores := stored_scores(run)) is not None:
+        dialogue.on_scores(scores)
+    return run
+
+
+def _circles_recorded(study: Study, participant: str, device: str) -> int:
+    theirs = study.sessions_at(participant, device)
     return sum(event.source == "explicit" and not event.rejected for session in theirs for event in session.events())
 
 
-def fit(study: Study, participant: str, progress: Progress = silent) -> Run:
+def _fit(study: Study, participant: str, progress: Progress = silent) -> Run:
     """On all that the person has recorded, on any device. A dataset that is there keeps its settings."""
     from gazekit.dataset.build.builder import build_dataset
 
@@ -39,7 +111,7 @@ def fit(study: Study, participant: str, progress: Progress = silent) -> Run:
     return train(study, participants=[participant], devices=sorted(devices), progress=progress)
 
 
-def show_dot(run: Run, participant: str, device: str, camera: int | str | Path, monitor: int | None) -> bool:
+def _show_dot(run: Run, participant: str, device: str, camera: int | str | Path, monitor: int | None) -> bool:
     """Until the person leaves. True where they asked for more circles."""
     with (
         Tracker(run, participant=participant, device=device, camera=camera, loop=True) as tracker,

@@ -67,7 +67,7 @@ def _monitor(tracker: Tracker, number: int | None) -> "Monitor":
 
 
 def _learning_from_desktop(tracker: Tracker, number: int | None) -> Iterator[Gaze]:
-    from gazekit.collector.background.listener import listen
+    from gazekit.collector.background.system import listen
 
     monitor, screen = _monitor(tracker, number), tracker.predictor.screen
     presses: queue.SimpleQueue[Press] = queue.SimpleQueue()

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from gazekit.collector.background.listener import OFFER, Caret, find_caret, listen
+from gazekit.collector.background.listener import OFFER, Caret
+from gazekit.collector.background.system import find_caret, listen
 from gazekit.collector.feed import Feed
 from gazekit.display.pygame_window import PygameWindow
 from gazekit.display.screens import Monitor

@@ -20,7 +20,8 @@ from gazekit.face.visibility.eyes import Eyes, as_seen, iris_offset
 from gazekit.face.visibility.following import Follower
 from gazekit.face.visibility.freezing import EyeRegion
 from gazekit.face.head_pose import HeadPose, fit_head_pose
-from gazekit.face.landmarks import Face, Landmarker, open_landmarker
+from gazekit.face.landmarks import Face, Landmarker
+from gazekit.face.landmarkers import open_landmarker
 from gazekit.face.normalization import normalize
 from gazekit.face.visibility.people import People
 from gazekit.geometry.arrays import Floats, Image

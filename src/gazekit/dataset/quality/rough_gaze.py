@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gazekit.batching import evenly
 from gazekit.dataset.build.session_job import Measured
 from gazekit.face.normalization import normalized_pitch_yaw
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.inputs import Inputs, InputSpec
 from gazekit.models.pretrained import pretrained
-from gazekit.samples.disk_cache import evenly
 
 MAX_SAMPLES = 100
 GAIN, GAIN_DEVIATION, HEAD_DEVIATION, OFFSET_DEVIATION_RAD = 0.8, 0.25, 0.15, np.radians(5)

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from gazekit.choices import BackboneName
+from gazekit.choices import RANDOM_WEIGHTS, BackboneName
 from gazekit.errors import GazekitError
 from gazekit.models.backbones import compact
-from gazekit.runs.settings import RANDOM_WEIGHTS
 
 _HUB_REPOSITORIES = {"resnet18": "timm/resnet18.a1_in1k"}
 _SMALLEST_PX = {"alexnet": 67, "googlenet": 32, "resnet18": 32}

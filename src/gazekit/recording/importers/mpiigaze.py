@@ -1,29 +1,25 @@
-"""The formats `mpiigaze` (original frames or normalized patches) and `mpiifacegaze`, by Zhang et al."""
+"""The format `mpiigaze`, by Zhang et al.: original frames, or normalized patches."""
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gazekit.errors import GazekitError
-from gazekit.geometry.arrays import Floats
-from gazekit.recording.devices.device import Device
 from gazekit.recording.imported.sessions import EYES_FILE, TARGETS_FILE
+from gazekit.recording.importers._mpii import load_mat, read_laptop
 from gazekit.recording.importing.eye_pairs import Eye, eye_pair_files, unscaled
 from gazekit.recording.importing.incoming import Incoming, find_below, names_to_import, npy_bytes, read_numbers
 from gazekit.recording.importing.stills import Folder, stills_files
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
-from gazekit.storage import validated
 
 # Columns of MPIIGaze's annotation.txt.
 ANNOTATION_COLUMNS = 41
 LANDMARKS_PX, TARGET_PX, TARGET_MM, HEAD_RVEC = slice(0, 24), slice(24, 26), slice(26, 29), slice(29, 32)
 EYE_CENTRE_MM = {"right": slice(35, 38), "left": slice(38, 41)}
-# Columns of MPIIFaceGaze's pXX.txt, after the image's name.
-FACE_TARGET_PX, FACE_TARGET_MM = slice(0, 2), slice(23, 26)
 
 logger = logging.getLogger(__name__)
 
@@ -51,25 +47,6 @@ def read_mpiigaze(study: Study, path: Path, participant: str | None, device: str
         raise GazekitError(f"{path} has neither pXX/dayYY/annotation.txt nor pXX/dayYY.mat. Name MPIIGaze's folder.")
 
 
-def read_mpiifacegaze(study: Study, path: Path, participant: str | None, device: str | None) -> Iterator[Incoming]:
-    """One session for each day. Faces are found as in any other frame; the targets are the authors' own."""
-    files = [file for file in find_below(path, "p*.txt") if file.stem == file.parent.name]
-    if not files:
-        raise GazekitError(f"{path} has no pXX/pXX.txt. Name MPIIFaceGaze's folder.")
-    names = names_to_import("participant", participant, (file.stem for file in files))
-    for file in (file for file in files if file.stem in names):
-        laptop, rows = _laptop(file.parent), read_numbers(file, range(1, 27))
-        images = [PureWindowsPath(image) for image in np.loadtxt(file, str, usecols=0, ndmin=1, encoding="utf-8-sig")]
-        for day in sorted({image.parent.name for image in images}):
-            kept = sorted((row for row, image in enumerate(images) if image.parent.name == day), key=images.__getitem__)
-            stored = stills_files(
-                Folder(file.parent), [str(images[row]) for row in kept], rows[kept, FACE_TARGET_PX], file
-            )
-            stored[TARGETS_FILE] = npy_bytes(rows[kept, FACE_TARGET_MM])
-            info = SessionInfo(content="stills", dataset="mpiifacegaze")
-            yield Incoming(file, names[file.stem], device or "mpiifacegaze", day, info, stored, laptop)
-
-
 def _original_day(file: Path, participant: str, device: str) -> Incoming:
     """The frames are black but for the eyes, so the annotated landmarks and pose stand in for finding a face."""
     rows, day = read_numbers(file, range(ANNOTATION_COLUMNS)), file.parent
@@ -79,11 +56,11 @@ def _original_day(file: Path, participant: str, device: str) -> Incoming:
     files[EYES_FILE] = npy_bytes(np.hstack([rows[:, LANDMARKS_PX], rows[:, HEAD_RVEC], origin_mm]))
     files[TARGETS_FILE] = npy_bytes(rows[:, TARGET_MM])
     info = SessionInfo(content="stills", dataset="mpiigaze")
-    return Incoming(day, participant, device, day.name, info, files, _laptop(day.parent))
+    return Incoming(day, participant, device, day.name, info, files, read_laptop(day.parent))
 
 
 def _normalized_day(file: Path, participant: str, device: str) -> Incoming:
-    content = _load_mat(file)
+    content = load_mat(file)
     try:
         eyes = {side: _normalized_eye(content["data"][side]) for side in ("left", "right")}
         if len({len(part) for eye in eyes.values() for part in eye}) > 1:
@@ -107,42 +84,3 @@ def _normalized_eye(side: dict[str, Any]) -> Eye:
     images = np.asarray(side["image"], np.uint8)
     gaze, pose = (np.asarray_chkfinite(side[key], np.float64).reshape(-1, 3) for key in ("gaze", "pose"))
     return Eye(images.reshape(-1, *images.shape[-2:]), gaze, pose)
-
-
-def _laptop(participant_folder: Path) -> Device:
-    calibration = Folder(participant_folder / "Calibration")
-    lens, pose = calibration / "Camera.mat", calibration / "monitorPose.mat"
-    size = next(calibration.path.glob("*creenSize.mat"), calibration / "screenSize.mat")
-    fx, _, cx, _, fy, cy, *_ = _values(lens, 9, "cameraMatrix")
-    screen = {
-        f"{side}_{unit}": _values(size, 1, f"{side}_{their_unit}")[0]
-        for side in ("width", "height")
-        for unit, their_unit in (("px", "pixel"), ("mm", "mm"))
-    }
-    camera = {
-        "fx": fx,
-        "fy": fy,
-        "cx": cx,
-        "cy": cy,
-        "distortion": _values(lens, 5, "distCoeffs"),
-        "screen_rvec": _values(pose, 3, "rvecs", "rvects"),
-        "screen_tvec_mm": _values(pose, 3, "tvecs"),
-    }
-    return validated(Device, {"kind": "laptop", "screen": screen, "camera": camera}, calibration.path)
-
-
-def _values(file: Path, count: int, *spellings: str) -> list[float]:
-    content = _load_mat(file)
-    values: Floats = np.ravel(next((content[key] for key in spellings if key in content), []))
-    if len(values) != count:
-        raise GazekitError(f"{file} has no {spellings[0]} of {count} numbers. Download the Calibration folder again.")
-    return list(values.tolist())
-
-
-def _load_mat(file: Path) -> dict[str, Any]:
-    import scipy.io  # slow to import, and of no use to the other formats
-
-    try:
-        return dict(scipy.io.loadmat(file, simplify_cells=True))
-    except Exception as error:  # SciPy raises all manner of errors for a garbled file
-        raise GazekitError(f"{file} is missing or is no MATLAB file. Download it again.") from error

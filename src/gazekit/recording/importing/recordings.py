@@ -8,7 +8,8 @@ from gazekit.errors import GazekitError, unknown
 from gazekit.progress import Progress, silent
 from gazekit.recording.importers.arrays import read_arrays
 from gazekit.recording.importers.folder import read_folder
-from gazekit.recording.importers.mpiigaze import read_mpiifacegaze, read_mpiigaze
+from gazekit.recording.importers.mpiifacegaze import read_mpiifacegaze
+from gazekit.recording.importers.mpiigaze import read_mpiigaze
 from gazekit.recording.importers.utmultiview import read_utmultiview
 from gazekit.recording.importing.incoming import ImportSummary, Incoming, importing, store
 from gazekit.recording.study import Study

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gazekit.batching import chunks, evenly
 from gazekit.models.features import Features, FeatureSpec, pixels_and_head
-from gazekit.samples.disk_cache import chunks, evenly
 from gazekit.samples.loading import Samples
 
 BASIS_ROWS = 4000

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gazekit.batching import chunks
+from gazekit.dataset.schema import HEAD, ORIGIN
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.pretrained import pretrained
-from gazekit.samples.disk_cache import chunks
-from gazekit.samples.loading import HEAD, ORIGIN, Samples
+from gazekit.samples.loading import Samples
 
 SITTING_RAD = np.radians([0.8, 1.2, 2.0])
 """By about one of these a person's sittings differ, along each axis."""

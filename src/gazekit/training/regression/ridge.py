@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from gazekit.batching import chunks, evenly
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.descriptors import descriptor_parts
 from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.readout import Tensors
-from gazekit.samples.disk_cache import Shelf, chunks, evenly
+from gazekit.samples.disk_cache import Shelf
 from gazekit.samples.loading import Samples
 from gazekit.training.regression.label_geometry import Corrections, find_corrections
 

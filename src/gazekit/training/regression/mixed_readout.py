@@ -1,0 +1,58 @@
+"""A linear mixed model on fixed features, as a readout."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gazekit.geometry.arrays import Floats
+from gazekit.models.readout import Guess, Prior, Readout
+from gazekit.runs.settings import ModelSettings
+from gazekit.training.regression.feature_table import FeatureTable
+from gazekit.training.regression.mixed_effects import MixedModel, em_step, initial_model, matrix_root
+
+EM_STEPS = 4
+"""For each round of SGD. More would fit Σu to the few people at hand, and suit new ones worse."""
+GUESS_UNITS, GUESS_PENALTY = 128, 0.01
+
+
+def fit_mixed(
+    table: FeatureTable, settings: ModelSettings, weights: Floats, steps: int = EM_STEPS, random_only: int = 0
+) -> tuple[Readout, list[float]]:
+    """The mixed model on fixed features, and its log-likelihood for each sample after each step."""
+    models: list[MixedModel] = []
+    likelihoods = np.zeros(steps)
+    for cells in table.cells(settings.group, weights / weights[weights > 0].mean()):
+        model = initial_model(cells, settings.covariance, random_only)
+        for step in range(steps):
+            model = em_step(cells, model, settings.covariance)
+            likelihoods[step] += model.log_likelihood / np.count_nonzero(weights)
+        models.append(model)
+    fixed = np.array([model.fixed for model in models])
+    width = fixed.shape[1]
+
+    def prior(factor: str) -> Prior:
+        roots = [matrix_root(model.covariances[factor]) for model in models]
+        return Prior(
+            np.zeros((2, width)), np.array([np.pad(root, ((0, 0), (0, width - root.shape[1]))) for root in roots])
+        )
+
+    effects = {level: np.array([model.effects[level] for model in models]) for level in models[0].effects}
+    priors: dict[str, Prior] = {factor: prior(factor) for factor in settings.group}
+    return Readout(fixed, np.array([model.noise for model in models]), priors, effects), likelihoods.tolist()
+
+
+def with_guesses(readout: Readout, table: FeatureTable, settings: ModelSettings) -> Readout:
+    """Adds h() for each factor: a ridge regression from Γ, or from it and a layer of random units, to Γu."""
+    width, units = readout.fixed.shape[1], GUESS_UNITS if settings.unseen == "nonlinear" else 0
+    mean_square = np.mean([np.square(features).sum(axis=2).mean() for _, _, features in table])
+    hidden = np.random.default_rng(settings.seed).normal(0, 2 / np.sqrt(mean_square), (2, width, units))
+    layer, gram = Guess(hidden, np.empty(0)), np.zeros((2, width + units, width + units))
+    products: dict[str, Floats] = {factor: np.zeros((2, width + units, 1)) for factor in settings.group}
+    for who, _, features in table:
+        widened = layer.widened(features).transpose(1, 2, 0)
+        gram += widened @ widened.transpose(0, 2, 1)
+        for factor, product in products.items():
+            product += widened @ np.vecdot(features, readout.effects[who.level(factor)]).T[..., None]
+    gram += GUESS_PENALTY * len(table.samples) * np.eye(width + units)
+    guesses = {factor: Guess(hidden, np.linalg.solve(gram, product)[..., 0]) for factor, product in products.items()}
+    return replace(readout, guesses=guesses)
