@@ -24,8 +24,12 @@ FRAMES, BLOCK, FPS = 900, 30, 30
 
 
 def first_point_s(arguments: argparse.Namespace) -> float:
-    who = ["--device", arguments.device, *(["--participant", arguments.participant] if arguments.participant else [])]
-    command = ["track", *who, "--camera", arguments.video, "--out", "-", "--study", arguments.study]
+    grouping = [
+        "--device",
+        arguments.device,
+        *(["--participant", arguments.participant] if arguments.participant else []),
+    ]
+    command = ["track", *grouping, "--camera", arguments.video, "--out", "-", "--study", arguments.study]
     started_s = time.perf_counter()
     with subprocess.Popen([sys.executable, "-m", "gazekit", *command], stdout=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if ",ok," in line)

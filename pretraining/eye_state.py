@@ -1,6 +1,6 @@
 """Trains the network that tells open eyes from shut and covered ones, on drawn eyes alone.
 
-python pretraining/eye_state.py src/gazekit/face/eye_state.safetensors
+python pretraining/eye_state.py src/gazekit/face/visibility/eye_state.safetensors
 """
 
 import argparse

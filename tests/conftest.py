@@ -143,16 +143,16 @@ def simulated(tmp_path_factory):
     laptop. Its run `small` knows only p01's laptop. Tests may add runs; to change anything else, use `own_study`."""
     import gazekit
     from gazekit.collector.simulated import simulate_session
-    from gazekit.protocols.protocol import Plan
+    from gazekit.protocols.protocol import Protocol
     from gazekit.protocols.steps.circles import Circles
     from gazekit.protocols.steps.holds import Holds
     from gazekit.workflows.demo import DEVICES
 
     study = gazekit.Study(tmp_path_factory.mktemp("simulated") / "study")
-    circles = Plan(name="explicit", step=(Circles(targets=36),))
+    circles = Protocol(name="explicit", step=(Circles(targets=36),))
     for seed, (participant, device) in enumerate((p, d) for p in ("p01", "p02") for d in DEVICES):
         simulate_session(study, participant, device, DEVICES[device], circles, seed)
-    holds = Plan(name="validation", step=(Holds(targets=20, hold_s=0.4),))
+    holds = Protocol(name="validation", step=(Holds(targets=20, hold_s=0.4),))
     simulate_session(study, "p01", "laptop", DEVICES["laptop"], holds, 9)
     gazekit.build_dataset(study)
     gazekit.train(study, participants=["p01"], devices=["laptop"], name="small", jobs=1)

@@ -30,7 +30,7 @@ def test_upstream_pygame_is_named_with_the_remedy(tmp_path):
 @pytest.mark.parametrize(("torch_device", "channels_last"), [("cpu", True), ("mps", False)])
 def test_a_network_on_mps_is_not_channels_last(monkeypatch, torch_device, channels_last):
     move = GazeNetwork.to
-    monkeypatch.setattr("gazekit.models.network.best_torch_device", lambda _: torch.device(torch_device))
+    monkeypatch.setattr("gazekit.models.network.best_torch_device", lambda: torch.device(torch_device))
     monkeypatch.setattr(GazeNetwork, "to", lambda self, _, **options: move(self, "cpu", **options))
     network, layouts = GazeNetwork("resnet18", InputSpec(kind="eyes", size_px=(60, 36)), 0), set()
     for module in network.modules():

@@ -1,7 +1,10 @@
 """What a release has stored must keep opening. `stored/` has a tiny simulated study in each format."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from itertools import islice
 from pathlib import Path
 
@@ -95,3 +98,32 @@ def test_a_stored_experiment_is_kept_and_comes_out_the_same(gazekit, runs):
     gazekit("experiment", "leave-one-person-out", "--model", "linear", "--jobs", 1, "--study", runs.root)
     stored, new = (pd.read_csv(path) for path in sorted(runs.root.glob("experiments/*/results.csv")))
     assert list(new["error_deg"]) == pytest.approx(list(stored["error_deg"]), abs=0.01)
+
+
+def test_stored_runs_outlive_a_change_of_every_default(runs, tmp_path):
+    source = shutil.copytree(Path(gk.__file__).parent, tmp_path / "changed/gazekit")
+    for file, default, changed in [
+        ("face/normalization.py", "= (60, 36)", "= (48, 32)"),
+        ("models/inputs.py", "light_sigma_px: float = 4", "light_sigma_px: float = 2"),
+        ("models/inputs.py", "angle_scale: float = 8", "angle_scale: float = 3"),
+    ]:
+        text = (source / file).read_text("utf-8")
+        assert default in text
+        (source / file).write_text(text.replace(default, changed), "utf-8")
+    script = """
+import json, sys, gazekit as gk
+study = gk.Study(sys.argv[1])
+gk.build_dataset(study, jobs=1)
+new, old = gk.train(study, participants=["p01"], model="linear", jobs=1), gk.load_run(study, "several-devices")
+points_px = [gaze.point_px for gaze in gk.predict(old, study.sessions_at("p01", "laptop")[0].folder)]
+error_deg = gk.evaluate(old, ["p01"], ["laptop"])["error_deg"].mean()
+print(json.dumps([new.info.build.normalization.eye_size_px, points_px, error_deg]))
+"""
+    environment = os.environ | {"PYTHONPATH": str(source.parent)}
+    printed = subprocess.check_output([sys.executable, "-c", script, runs.root], env=environment)
+    eye_px, points_px, error_deg = json.loads(printed)
+    expected = json.loads((runs.root / "expected.json").read_text())["several-devices"]
+    expected_px = expected["points_px"]["p01/laptop"]
+    assert eye_px == [48, 32]
+    assert np.abs(np.array(points_px[: len(expected_px)]) - expected_px).mean() < 3
+    assert error_deg == pytest.approx(expected["error_deg"], abs=0.1)

@@ -6,17 +6,14 @@ Kind = Literal["phone", "tablet", "laptop", "desktop", "tv"]
 Toolkit = Literal["pygame", "kivy"]
 Source = Literal["explicit", "implicit"]
 
-ImportFormat = Literal["folder", "arrays", "mpiigaze", "mpiifacegaze", "utmultiview"]
 Align = Literal["window", "same-frame"]
 LandmarkerName = Literal["mediapipe", "dlib"]
 
-ModelName = Literal["multi-device", "single-device", "pooled", "menet", "plain", "linear", "linear-mixed", "svr"]
-BackboneName = Literal["compact", "alexnet", "resnet18", "googlenet"]
 RecipeName = Literal["default", "paper"]
 Sources = Literal[Source, "all"]
 Holdout = Literal["auto", "none"]
 CovarianceForm = Literal["intercept", "diagonal", "low-rank", "full"]
-GuessForm = Literal["linear", "nonlinear"]
+UnseenForm = Literal["linear", "nonlinear"]
 
 ExperimentName = Literal[
     "leave-one-device-out",

@@ -39,9 +39,10 @@ class Stored(Settings):
     tool_version: str = __version__
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, text: str | None = None) -> Self:
+        """`text` is for a description that is only a part of the file."""
         try:
-            content = json.loads(path.read_bytes())
+            content = json.loads(path.read_bytes() if text is None else text)
             if (version := content["format_version"]) > cls.NEWEST_FORMAT:
                 raise GazekitError(
                     f"{path} is in format {version}, and gazekit {__version__} reads up to format "
@@ -121,3 +122,8 @@ def write_whole(path: Path, content: bytes) -> None:
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short key that changes whenever the `repr` of any part does."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

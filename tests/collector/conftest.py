@@ -109,7 +109,7 @@ def check_frames(study, clip, build):
     """Holds each explicit sample's frame against what an onlooker saw on the camera: for each dot, the frame's number
     once its circle had appeared, just before the press, and just after."""
 
-    def check(sightings, slack):
+    def check(observations, slack):
         (session,) = study.sessions()
         numbers = [clip.number(frame) for _, frame in session.frames(range(len(session.frame_times_ns())))]
         counts = {}
@@ -119,12 +119,12 @@ def check_frames(study, clip, build):
                 label, frame = (sample["target_x_px"], sample["target_y_px"]), int(sample["frame"])
                 befores = [  # a dot may have been shown more than once
                     before
-                    for dot, appeared, before, after in sightings
+                    for dot, appeared, before, after in observations
                     if math.dist(dot, label) < 2
                     and clip.ahead(numbers[frame], appeared) >= 0
                     and clip.ahead(numbers[frame], after) <= slack
                 ]
-                assert befores, (sample, numbers[frame], sightings)
+                assert befores, (sample, numbers[frame], observations)
                 if align == "same-frame":  # by default, a blink at the press is replaced by an earlier frame
                     for later in numbers[frame + 1 : frame + 2]:
                         assert any(clip.ahead(later, before) > -slack for before in befores)

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from gazekit.cli import questions
-from gazekit.collector.recorder import Seat, session_info
+from gazekit.collector.recorder import Destination, session_info
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.device import Device
@@ -21,7 +21,7 @@ def answer(monkeypatch):
 def record(study, consent):
     device = Device(kind="laptop", screen={"width_px": 800, "height_px": 600})
     setup = Setup(front_end="pygame", consent=consent, stage=Stage("laptop", 800, 600))
-    Seat(study, "p01", "laptop", device).new_session(setup, session_info("explicit")).end(completed=True)
+    Destination(study, "p01", "laptop", device).new_session(setup, session_info("explicit")).end(completed=True)
 
 
 def test_consent_is_asked_once_for_each_person_and_wording(study, answer):

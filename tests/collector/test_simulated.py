@@ -1,7 +1,7 @@
 import numpy as np
 
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
@@ -21,7 +21,7 @@ def test_the_pupils_follow_the_target():
 
 
 def test_it_sits_through_every_kind_of_step_the_same_way_for_a_seed(study, build):
-    plan = Plan(name="all", step=(Circles(targets=4), Holds(targets=2), Activity(minutes=0.05)))
+    plan = Protocol(name="all", step=(Circles(targets=4), Holds(targets=2), Activity(minutes=0.05)))
     for participant in ("p01", "p02"):
         simulate_session(study, participant, "laptop", LAPTOP, plan, seed=5)
     first, second = (session.events() for session in study.sessions())

@@ -16,7 +16,7 @@ from gazekit.collector.consent import consent_now
 from gazekit.collector.simulated import simulate_session
 from gazekit.display.pygame_window import PygameWindow
 from gazekit.display.screens import find_monitor, plausible_size_mm
-from gazekit.protocols.protocol import BUILT_IN, Plan
+from gazekit.protocols.protocol import BUILT_IN, Protocol
 from gazekit.protocols.scene import AMBER, BLUE, GREEN, PALE_BLUE, RED, WHITE, Circle, Scene, Stage
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import Device
@@ -111,7 +111,7 @@ def test_each_click_in_time_is_one_sample_at_its_dot(ui, collect, protocol, sitt
 
 
 def test_a_sample_gets_the_frame_current_at_its_own_dot(study, clip, sitter, desktop, check_frames, monkeypatch):
-    cameras, sightings, over = [], [], threading.Event()
+    cameras, observations, over = [], [], threading.Event()
     monkeypatch.setattr(api, "Camera", lambda *arguments: cameras.append(Camera(*arguments)) or cameras[0])
 
     def current():
@@ -121,21 +121,21 @@ def test_a_sample_gets_the_frame_current_at_its_own_dot(study, clip, sitter, des
         sitter.begin()
         while circle := sitter.next_circle(over.is_set):
             appeared = current()
-            sitter.at(circle[1] + (-0.12, 0.05, 0.25)[len(sightings) % 3])
+            sitter.at(circle[1] + (-0.12, 0.05, 0.25)[len(observations) % 3])
             before = current()
             desktop.do("key", "space")
-            sightings.append((circle[0], appeared, before, current()))
+            observations.append((circle[0], appeared, before, current()))
 
     with ThreadPoolExecutor() as pool:
         participant = pool.submit(take_part)
         participant.add_done_callback(lambda _: over.is_set() or pygame.event.post(pygame.Event(pygame.QUIT)))
-        plan = Plan(name="short", step=(Circles(targets=6, shrink_s=SHRINK_S),))
+        plan = Protocol(name="short", step=(Circles(targets=6, shrink_s=SHRINK_S),))
         try:
             api.collect(study, "p01", "laptop", consent_now("Yes?", "stated"), api.Options(plan, camera=clip.mp4))
         finally:
             over.set()
         participant.result()
-    assert check_frames(sightings, slack=1) >= 6
+    assert check_frames(observations, slack=1) >= 6
 
 
 @pytest.mark.parametrize("ui", ["pygame", "kivy"])

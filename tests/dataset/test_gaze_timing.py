@@ -19,13 +19,15 @@ def _as_in_a_build():
         yield
 
 
-def simulate(lags_s, seed=0, looked_share=0.8, misses_rad=(0.005, 0.005)):
+def simulate(lags_s, seed=0, looked_share=0.8, residuals_rad=(0.005, 0.005)):
     """Two kinds of event alternate. Around each, the eyes make three fixations, the middle one 350 ms long."""
     rng, kinds = np.random.default_rng(seed), np.arange(EVENTS) % 2
     offsets_s = -1 + STEP_S * (np.arange(22) + rng.random((EVENTS, 1)))
     targets_rad, looked = rng.uniform(-0.25, 0.25, (EVENTS, 2)), rng.random(EVENTS) < looked_share
     fixations_rad = rng.uniform(-0.25, 0.25, (EVENTS, 3, 2))
-    fixations_rad[looked, 1] = (targets_rad + rng.normal(0, np.take(misses_rad, kinds)[:, None], (EVENTS, 2)))[looked]
+    fixations_rad[looked, 1] = (targets_rad + rng.normal(0, np.take(residuals_rad, kinds)[:, None], (EVENTS, 2)))[
+        looked
+    ]
     middles_s = np.take(lags_s, kinds) + rng.normal(0, 0.04, EVENTS)
     phases = np.digitize(offsets_s - middles_s[:, None], [-0.175, 0.175])
     gaze_rad = np.take_along_axis(fixations_rad, phases[..., None], axis=1).reshape(-1, 2)
@@ -47,7 +49,7 @@ def test_each_kinds_lag_and_the_looked_at_events_are_found(lag_s, difference_s, 
 
 
 def test_a_kind_that_is_looked_at_less_exactly_weighs_less():
-    timing, _, _, kinds = simulate([-0.3, -0.3], misses_rad=(0.005, 0.06))
+    timing, _, _, kinds = simulate([-0.3, -0.3], residuals_rad=(0.005, 0.06))
     assert timing.precision[kinds == 0] == pytest.approx(1)
     assert timing.precision[kinds == 1].max() < 0.7
 

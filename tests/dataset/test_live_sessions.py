@@ -5,7 +5,7 @@ import re
 import pytest
 
 from gazekit.collector.simulated import simulate_session
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
@@ -15,7 +15,7 @@ LAPTOP = Device(kind="laptop", screen={"width_px": 1920, "height_px": 1080})
 
 
 def test_each_click_in_time_gives_a_sample_from_its_fixation(study, build):
-    simulate_session(study, "p01", "laptop", LAPTOP, Plan(name="explicit", step=(Circles(targets=12),)))
+    simulate_session(study, "p01", "laptop", LAPTOP, Protocol(name="explicit", step=(Circles(targets=12),)))
     events = study.sessions()[0].events()
     dataset = build()
     assert dataset.table(["sample"])["sample"].to_pylist() == [
@@ -29,7 +29,7 @@ def test_each_click_in_time_gives_a_sample_from_its_fixation(study, build):
 
 
 def test_a_hold_keeps_every_frame(study, build):
-    simulate_session(study, "p01", "laptop", LAPTOP, Plan(name="validation", step=(Holds(targets=4),)))
+    simulate_session(study, "p01", "laptop", LAPTOP, Protocol(name="validation", step=(Holds(targets=4),)))
     dataset = build()
     holds = dataset.table(["sample", "fixation_frames"]).to_pandas().set_index("sample").fixation_frames
     assert len(holds) == 4 and holds.min() > 4
@@ -37,7 +37,7 @@ def test_a_hold_keeps_every_frame(study, build):
 
 
 def test_the_report_counts_each_kinds_own_minutes_and_names_a_missing_video(study, build):
-    plan = Plan(name="mixed", step=(Circles(targets=6), Activity(minutes=0.4), Holds(targets=4)))
+    plan = Protocol(name="mixed", step=(Circles(targets=6), Activity(minutes=0.4), Holds(targets=4)))
     folder = simulate_session(study, "p01", "laptop", LAPTOP, plan)
     page = (build().folder / "report.html").read_text("utf-8")
     rates = dict(re.findall(r"(explicit \w+)</td>(?:\s*<td[^>]*>[\d.]+</td>){2}\s*<td[^>]*>([\d.]+)", page))

@@ -8,7 +8,7 @@ import pytest
 
 import gazekit as gk
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
 from gazekit.runs.scores import stored_scores
@@ -98,7 +98,7 @@ def test_a_short_validation_is_scored_and_a_failed_one_is_not_learned(own_study,
     run = gk.train(own_study, participants=["p02"], devices=["laptop"], **QUICK)
     frame = SimulatedParticipant.frame
     monkeypatch.setattr(SimulatedParticipant, "frame", lambda self, px, ns: frame(self, (px[0] + miss_px, px[1]), ns))
-    plan = Plan(name="validation", step=(Holds(targets=5, hold_s=0.4),))
+    plan = Protocol(name="validation", step=(Holds(targets=5, hold_s=0.4),))
     simulate_session(own_study, "p02", "laptop", own_study.device("laptop"), plan, 31)
     gk.build_dataset(own_study, jobs=1)
     again = gk.train(own_study, participants=["p02"], devices=["laptop"], **QUICK)
@@ -120,7 +120,7 @@ def test_an_adapted_runs_report_leads_with_its_own_error(own_study, samples, sco
 
 
 def test_an_adapted_run_with_nothing_to_score_says_so(own_study):
-    plan = Plan(name="one-point", step=(Circles(targets=1),))
+    plan = Protocol(name="one-point", step=(Circles(targets=1),))
     simulate_session(own_study, "p01", "second", own_study.device("laptop"), plan, 32)
     gk.build_dataset(own_study, jobs=1)
     page = (gk.adapt(gk.load_run(own_study, "small"), "p01", "second").run.folder / "report.html").read_text("utf-8")

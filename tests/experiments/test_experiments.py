@@ -61,7 +61,10 @@ def test_the_command_line_offers_every_experiment():
 def test_each_runs_and_reports(study, name):
     outcome = runner.run_experiment(study, name, ExperimentSettings(**SMALL[name]), jobs=1)
     results, page = pd.read_csv(outcome.folder / "results.csv"), (outcome.folder / "report.html").read_text("utf-8")
-    assert results["validation_error_deg" if name == "convergence" else "error_deg"].between(0.01, 60).all()
+    errors_deg, labels_rad = results.filter(like="error_deg").iloc[:, 0], gk.dataframe(study)[["pitch_rad", "yaw_rad"]]
+    ignoring_the_eyes_deg = np.degrees(np.linalg.norm(labels_rad - labels_rad.mean(), axis=1).mean())
+    print(name, errors_deg.describe(), ignoring_the_eyes_deg)
+    assert errors_deg.min() > 0.01 and errors_deg.median() < 0.6 * ignoring_the_eyes_deg
     assert "data:image/png" in page and "We used gazekit" in page and "{" not in page.partition("We used")[2]
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazekit.face.head_pose import FACE_MODEL_MM, fit_head_pose
+from gazekit.face.head_pose import fit_head_pose
 from gazekit.face.landmarks import Face
 from gazekit.face.normalization import (
     Normalization,
@@ -15,6 +15,7 @@ from gazekit.face.normalization import (
     normalized_pitch_yaw,
     normalizing_rotation,
 )
+from gazekit.face.pipelines import FACE_MODEL_MM
 from gazekit.geometry.camera import Intrinsics
 
 LENS = Intrinsics(Intrinsics.centred(900, (1280, 720)).matrix, (1280, 720), np.array([-0.2, 0.1, 0, 0, 0]))

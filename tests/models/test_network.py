@@ -53,7 +53,7 @@ def test_alexnet_has_the_papers_layers():
 def test_numpy_gives_what_torch_gives(size_px, device):
     network, rng = scrambled(InputSpec(kind="eyes", size_px=size_px), 3), np.random.default_rng(0)
     images, head_rad = rng.standard_normal((5, *size_px[::-1]), np.float32), rng.random((5, 2), np.float32)
-    ours = CompactNetwork(network.tensors(), size_px, device)(images, head_rad)
+    ours = CompactNetwork(network.tensors(), InputSpec(kind="eyes", size_px=size_px), device)(images, head_rad)
     for found, expected in zip(ours, network.run(images, head_rad, device), strict=True):
         assert found == pytest.approx(expected, rel=1e-3, abs=1e-4)
 

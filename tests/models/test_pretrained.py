@@ -7,8 +7,9 @@ import numpy as np
 
 import gazekit as gk
 from gazekit.models.inputs import Inputs, InputSpec
-from gazekit.models.pretrained import WEIGHTS_FILE, pretrained
+from gazekit.models.pretrained import pretrained
 from gazekit.models.tensor_file import read_tensors
+from gazekit.registries import BACKBONES
 
 PRETRAINING = Path(__file__).parents[2] / "pretraining"
 SPEC = InputSpec(kind="eyes", size_px=(60, 36))
@@ -17,8 +18,8 @@ SPEC = InputSpec(kind="eyes", size_px=(60, 36))
 def test_the_weights_read_newly_drawn_eyes():
     patches = runpy.run_path(PRETRAINING / "eyes.py")["draw"](np.random.default_rng(99), 40, 5)
     inputs = Inputs.of(patches.images[:, None], patches.head_rad, [SPEC.halves(None)] * 200)
-    misses_deg = np.degrees(pretrained(SPEC)(inputs, None)[..., 1] - patches.gaze_rad).reshape(40, 5, 2)
-    assert np.linalg.norm(misses_deg - misses_deg.mean(axis=1, keepdims=True), axis=2).mean() < 4
+    residuals_deg = np.degrees(pretrained(SPEC)(inputs, None)[..., 1] - patches.gaze_rad).reshape(40, 5, 2)
+    assert np.linalg.norm(residuals_deg - residuals_deg.mean(axis=1, keepdims=True), axis=2).mean() < 4
     assert np.degrees(patches.gaze_rad.std()) > 12
 
 
@@ -26,7 +27,7 @@ def test_the_script_writes_weights_of_that_form(tmp_path):
     subprocess.run([sys.executable, PRETRAINING / "pretrain.py", tmp_path / "new", "--steps", "5"], check=True)
     new, shipped = (
         {name: (values.shape, values.dtype) for name, values in read_tensors(path)[0].items()}
-        for path in (tmp_path / "new", WEIGHTS_FILE)
+        for path in (tmp_path / "new", BACKBONES["compact"].pretrained)
     )
     assert new == shipped
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from gazekit.protocols.cards import Advice, card_buttons, pause_button
-from gazekit.protocols.protocol import BUILT_IN, Plan
+from gazekit.protocols.protocol import BUILT_IN, Protocol
 from gazekit.protocols.runner import READY, Position, Runner
 from gazekit.protocols.scene import Press, Preview, Stage, Text
 from gazekit.protocols.steps.activity import Activity
@@ -21,7 +21,7 @@ class Driver:
     """A front end that shows each scene at once."""
 
     def __init__(self, *steps, **options):
-        self.runner, self.now_ns = Runner(Plan(name="test", step=steps), STAGE, 1, **options), 0
+        self.runner, self.now_ns = Runner(Protocol(name="test", step=steps), STAGE, 1, **options), 0
         self.press()
 
     def wait(self, ms):

@@ -38,13 +38,10 @@ def test_damage_is_named_and_never_gives_a_result(own_study, name, garble):
         gk.evaluate(gk.load_run(own_study, "small"), devices=["laptop", "tablet"])
 
 
-def test_a_run_of_another_normalization_is_refused(own_study, looking):
+def test_a_run_of_an_unknown_revision_asks_for_an_upgrade(own_study):
     path = own_study.runs / "small/run.json"
     info = json.loads(path.read_text())
-    info["build"]["landmarks"], info["build"]["normalization"]["revision"] = "dlib", 0
+    info["build"]["normalization"]["revision"] = 99
     path.write_text(json.dumps(info))
-    run = gk.load_run(own_study)
-    with pytest.raises(gk.GazekitError, match="another normalization: landmarks is mediapipe, not dlib"):
-        gk.adapt(run, "p01", "tablet")
-    with pytest.raises(gk.GazekitError, match="another normalization: revision"):
-        gk.predict(run, looking.path)
+    with pytest.raises(gk.GazekitError, match="Upgrade gazekit"):
+        gk.Predictor(gk.load_run(own_study))

@@ -11,7 +11,7 @@ import pytest
 import gazekit as gk
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
 from gazekit.face.landmarkers import open_landmarker
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.descriptions import changed
 from gazekit.recording.importing.recordings import import_recordings
@@ -97,7 +97,7 @@ def hidden(frame, eyes):
 def test_covered_eyes_and_a_frozen_picture_give_no_point(run, frame):
     predictor = gk.Predictor(run)
     covered = predictor.predict(hidden(frame, [0, 1]))
-    assert (covered.status, covered.point_px, predictor.sighting) == ("eyes_covered", None, None)
+    assert (covered.status, covered.point_px, predictor.observation) == ("eyes_covered", None, None)
     gazes = [predictor.predict(frame, number * 100_000_000) for number in range(6)]
     assert [gaze.status for gaze in gazes] == ["ok"] * 4 + ["frozen"] * 2 and gazes[-1].point_px is None
 
@@ -154,7 +154,7 @@ def test_bad_input_is_named_and_an_older_result_stays(simulated, gazekit, tmp_pa
 def test_each_participant_is_predicted_on_their_own_machine_of_that_name(own_study, caplog):
     usual = own_study.device("laptop")
     other = changed(usual, screen={"width_px": 1280, "height_px": 800})
-    simulate_session(own_study, "p03", "laptop", other, Plan(name="explicit", step=(Circles(targets=6),)))
+    simulate_session(own_study, "p03", "laptop", other, Protocol(name="explicit", step=(Circles(targets=6),)))
     own_study.describe_device("laptop", other, "p03")
     gk.build_dataset(own_study, jobs=1)
     run = gk.train(own_study, devices=["laptop"], limit={"laptop": 6}, holdout="none", jobs=1)

@@ -2,12 +2,15 @@ import numpy as np
 import pytest
 
 import gazekit as gk
-from gazekit.models.adaptation import adapted_readout
-from gazekit.models.readout import Prior, Readout, Who
+from gazekit.dataset.reader import Dataset
+from gazekit.models.adaptation import adapted_readout, priors_for
+from gazekit.models.readout import Grouping, Prior, Readout
+from gazekit.samples.catalogue import catalogue
+from gazekit.samples.loading import Samples
 
 
-def points(run, looking, **who):
-    return np.array([gaze[2:6] for gaze in gk.predict(run, looking.path, **who)])
+def points(run, looking, **grouping):
+    return np.array([gaze[2:6] for gaze in gk.predict(run, looking.path, **grouping)])
 
 
 def error_deg(run, participant, device):
@@ -15,13 +18,13 @@ def error_deg(run, participant, device):
 
 
 def test_a_known_effect_is_recovered_and_wild_labels_are_left_out():
-    rng, who, effect = np.random.default_rng(0), Who("new", "tv"), np.array([[0.05, 0.1], [-0.03, 0]])
+    rng, grouping, effect = np.random.default_rng(0), Grouping("new", "tv"), np.array([[0.05, 0.1], [-0.03, 0]])
     features = np.stack([np.ones((200, 2)), rng.normal(0, 0.2, (200, 2))], axis=2)
     prior = Prior(np.full((2, 2), 0.05), np.zeros((2, 2, 0)))
     readout = Readout(np.array([[0.0, 1], [0, 1]]), np.full(2, 0.005**2), {})
     labels_rad = np.vecdot(features, readout.fixed + effect) + rng.normal(0, 0.005, (200, 2))
     labels_rad[::20] += 0.5
-    found = adapted_readout(readout, who, {"participant/new": prior}, features, labels_rad, np.ones(200))
+    found = adapted_readout(readout, grouping, {"participant/new": prior}, features, labels_rad, np.ones(200))
     assert found.effects["participant/new"] == pytest.approx(effect, abs=0.005)
 
 
@@ -44,7 +47,18 @@ def test_a_new_device_from_one_sample_leaves_the_rest_as_it_was(simulated, gazek
     old, new = gk.load_run(simulated, "small"), gk.load_run(simulated, "one")
     np.testing.assert_array_equal(points(new, looking, device="laptop"), points(old, looking, device="laptop"))
     assert len(gk.evaluate(new, devices=["tablet"])) == 35
-    assert error_deg(new, "p01", "tablet") < 4
+
+
+def test_one_sample_takes_most_of_a_large_offset_away(simulated):
+    old = gk.load_run(simulated, "small")
+    rows = catalogue(dataset := Dataset.open(simulated)).query("participant == 'p02' & device == 'laptop'")
+    grouping, before = Grouping("p02", "laptop"), old.load(old.info.fits[0])
+    samples = Samples.load(dataset, rows, before.features.spec.inputs)
+    inputs, labels_rad = samples.inputs(np.arange(len(samples))), samples.gaze_rad + np.radians([5, -5])
+    priors, features = priors_for(before.readout, grouping, ["participant"]), before.features(inputs, "laptop")
+    after = adapted_readout(before.readout, grouping, priors, features[:1], labels_rad[:1], np.ones(1))
+    errors = [np.linalg.norm(each(features, grouping) - labels_rad, axis=1).mean() for each in (before.readout, after)]
+    assert errors[1] < 0.5 * errors[0]
 
 
 def test_a_new_person_gets_a_fit_of_their_own(simulated, looking):

@@ -12,10 +12,10 @@ import torchvision
 import gazekit as gk
 from gazekit.collector.simulated import simulate_session
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.circles import Circles
+from gazekit.registries import MODELS
 from gazekit.runs.scores import stored_scores
-from gazekit.runs.settings import ModelSettings
 from gazekit.runs.unfinished import fits_cache
 from gazekit.training import loop
 
@@ -69,11 +69,20 @@ def test_validation_sessions_give_data_quality(simulated):
 
 @pytest.mark.parametrize("model", ["single-device", "pooled", "menet", "plain", "linear", "linear-mixed", "svr"])
 def test_every_model_learns(simulated, model):
-    options = {"epochs": 20} if ModelSettings(model=model).has_network else {}
+    options = {"epochs": 20} if MODELS[model].has_network else {}
     run = gk.train(simulated, model=model, group=["participant", "device"], **{"jobs": 1} | options)
     scores = gk.evaluate(run)
     assert len(run.info.fits) == {"single-device": 4, "pooled": 2}.get(model, 1)
     assert scores["error_deg"].mean() < 0.6 * scores["centre_error_deg"].mean()
+
+
+@pytest.mark.parametrize("backbone", ["resnet18", "googlenet", "alexnet"])
+def test_every_large_backbone_learns(own_study, backbone):
+    if backbone == "alexnet":
+        gk.build_dataset(own_study, face_size=96, jobs=1)
+    run = gk.train(own_study, participants=["p01"], devices=["laptop"], backbone=backbone, epochs=40, jobs=1)
+    scores = gk.evaluate(run)
+    assert scores["error_deg"].mean() < 0.7 * scores["centre_error_deg"].mean()
 
 
 @pytest.mark.parametrize("options", ["--backbone resnet18 --model menet", "--backbone googlenet", "--recipe paper"])
@@ -166,7 +175,7 @@ def test_evaluate_takes_only_what_a_run_has_not_seen(simulated, caplog):
 
 def test_a_later_session_takes_the_holdouts_place_only_with_enough_samples(own_study):
     for seed, (circles, scored) in enumerate([(1, 20), (4, 5)]):
-        plan = Plan(name="explicit", step=(Circles(targets=circles),))
+        plan = Protocol(name="explicit", step=(Circles(targets=circles),))
         simulate_session(own_study, "p01", "laptop", own_study.device("laptop"), plan, 20 + seed)
         gk.build_dataset(own_study, jobs=1)
         assert len(gk.evaluate(gk.load_run(own_study))) == scored

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import gazekit as gk
-from gazekit.collector.recorder import Seat, session_info
+from gazekit.collector.recorder import Destination, session_info
 from gazekit.collector.simulated import simulate_session
 from gazekit.dataset.build.builder import build_dataset
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.settings import BuildSettings
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Issued, Shown
@@ -26,7 +26,7 @@ LAPTOP = Device(kind="laptop", screen={"width_px": 1600, "height_px": 1000})
 
 def record(study, participant, device_name, targets):
     return simulate_session(
-        study, participant, device_name, LAPTOP, Plan(name="short", step=(Circles(targets=targets),))
+        study, participant, device_name, LAPTOP, Protocol(name="short", step=(Circles(targets=targets),))
     )
 
 
@@ -162,7 +162,7 @@ def test_training_meanwhile_keeps_only_the_others_fits(study, wait_for, options,
 
 
 def test_a_recording_stops_and_none_begins_with_the_withdrawn_consent(study):
-    waiting = Seat(study, "leaver", "laptop", LAPTOP)
+    waiting = Destination(study, "leaver", "laptop", LAPTOP)
     setup = study.sessions()[0].setup
     writer = waiting.new_session(setup, session_info("short"))
     writer.add(Issued(scene=1, source="implicit"))

@@ -40,10 +40,10 @@ def test_with_a_run_the_dot_shows_until_escape(own_study, looking, desktop, wait
 
 
 def test_start_records_builds_trains_and_shows_the_dot(tmp_path, looking, desktop, wait_for):
-    assert start.PLAN.step[0].targets == 40
+    assert start.PROTOCOL.step[0].targets == 40
     shorter = (
         "from gazekit.workflows import start; start.ENOUGH_CIRCLES = 7; "
-        "start.PLAN = start.Plan(name='explicit', step=(start.Circles(targets=12, shrink_s=0.8),))"
+        "start.PROTOCOL = start.Protocol(name='explicit', step=(start.Circles(targets=12, shrink_s=0.8),))"
     )
     study = tmp_path / "study"
     with launched("start", "--consent", "--camera", looking.steady_path, "--study", study, before=shorter) as process:

@@ -56,13 +56,13 @@ def collect(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Record a participant at this computer."""
-    from gazekit.protocols.protocol import BACKGROUND, load_plan
+    from gazekit.protocols.protocol import BACKGROUND, load_protocol
     from gazekit.recording.study import Study
     from gazekit.workflows import collect as workflow
 
     use_models(models)
     opened, background = Study(study), protocol == BACKGROUND
-    plan = protocol if background else load_plan(protocol)
+    plan = protocol if background else load_protocol(protocol)
     participant, device = (
         questions.participant_name(opened, participant, new),
         questions.device_name(opened, device, new),
@@ -98,12 +98,12 @@ def serve(
 ) -> None:
     """Record in the browser of a phone, tablet or TV, and show the live gaze there."""
     from gazekit.collector.web.host import Host
-    from gazekit.protocols.protocol import load_plan
+    from gazekit.protocols.protocol import load_protocol
     from gazekit.recording.study import Study
     from gazekit.workflows import serve as workflow
 
     use_models(models)
-    opened, plan = Study(study), load_plan(protocol)
+    opened, plan = Study(study), load_protocol(protocol)
     participant = questions.participant_name(opened, participant, new)
     device = device and questions.device_name(opened, device, new)
     host = Host(opened, participant, plan, device, consent, face_check, workflow.trackers(opened), print_recorded)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gazekit.choices import Align, ImportFormat, LandmarkerName
+from gazekit.choices import Align, LandmarkerName
 from gazekit.cli.console import next_step, out, print_table, progress_bars
-from gazekit.cli.options import DEFAULT_STUDY, ClusterOption, JobsOption, ModelsOption, StudyOption, use_models
+from gazekit.cli.options import DEFAULT_STUDY, ClusterOption, JobsOption, ModelsOption, StudyOption, one_of, use_models
+from gazekit.registries import IMPORTERS
 from gazekit.wording import counted
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ app = typer.Typer()
 @app.command("import")
 def import_(
     path: Annotated[Path, typer.Argument(help="A session, a tree of them, another study, an .npz or a data set.")],
-    format: Annotated[ImportFormat, typer.Option(help="docs/importing.md describes each.")] = "folder",
+    format: Annotated[str, one_of(IMPORTERS, "docs/importing.md describes each.")] = "folder",
     participant: Annotated[
         str | None, typer.Option(help="Names the only one in PATH, or picks one of several.")
     ] = None,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gazekit.choices import CovarianceForm, GuessForm, Holdout, ModelName, Sources
+from gazekit.choices import CovarianceForm, Holdout, Sources, UnseenForm
 from gazekit.cli.console import err, next_step, out, print_table, progress_bars
 from gazekit.cli.options import (
     DEFAULT_STUDY,
@@ -30,8 +30,10 @@ from gazekit.cli.options import (
     StudyOption,
     WeightsOption,
     listed,
+    one_of,
     use_models,
 )
+from gazekit.registries import MODELS
 from gazekit.wording import counted, joined
 
 if TYPE_CHECKING:
@@ -47,8 +49,8 @@ def train(
     devices: DevicesOption = None,
     participant: ParticipantsOption = None,
     model: Annotated[
-        ModelName,
-        typer.Option(help="The first three give each participant a fit; the others fit all at once."),
+        str,
+        one_of(MODELS, "docs/models.md describes each."),
     ] = "multi-device",
     backbone: BackboneOption = None,
     source: Annotated[Sources, typer.Option(help="Which samples to learn from.")] = "all",
@@ -62,7 +64,7 @@ def train(
     epochs: EpochsOption = None,
     group: GroupOption = "participant",
     covariance: Annotated[CovarianceForm, typer.Option(help="The form of the random effects' Σu.")] = "low-rank",
-    unseen: Annotated[GuessForm, typer.Option(help="The form of MeNet's h().")] = "linear",
+    unseen: Annotated[UnseenForm, typer.Option(help="The form of MeNet's h().")] = "linear",
     seed: SeedOption = 0,
     name: NameOption = None,
     overwrite: OverwriteOption = False,
@@ -150,13 +152,13 @@ def adapt(
     from gazekit.training import adapt as adapting
 
     adapted = adapting.adapt(Run.open(Study(study), run), participant, device, samples, name, overwrite)
-    who = adapted.who
-    out.print(f"Adapted to {who.participant} on {who.device} from {counted(adapted.samples, 'sample')}.")
+    grouping = adapted.grouping
+    out.print(f"Adapted to {grouping.participant} on {grouping.device} from {counted(adapted.samples, 'sample')}.")
     if len(adapted.scores):
         print_errors("Error on their other samples", adapted.scores)
     else:
         out.print("No sample is left to measure its error on. For that, record a validation and run: gazekit evaluate")
-    _print_made(adapted.run, study, who.participant, who.device)
+    _print_made(adapted.run, study, grouping.participant, grouping.device)
 
 
 def print_errors(title: str, scores: "pd.DataFrame") -> None:

@@ -2,11 +2,26 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gazekit.choices import BackboneName, Kind, RecipeName
+from gazekit.choices import Kind, RecipeName
+from gazekit.errors import GazekitError
+from gazekit.registries import BACKBONES, Registry
+
+
+def one_of(registry: Registry[Any], about: str) -> Any:
+    """An option that takes a name from a registry."""
+
+    def checked(name: str | None) -> str | None:
+        try:
+            return name and registry.checked(name)
+        except GazekitError as error:
+            raise typer.BadParameter(str(error)) from error
+
+    return typer.Option(metavar="NAME", callback=checked, help=f"{', '.join(registry.built_in)}. {about}")
+
 
 DEFAULT_STUDY = Path("study")
 
@@ -44,8 +59,8 @@ RunArgument = Annotated[
 DevicesOption = Annotated[str | None, typer.Option("--devices", metavar="a,b", help="Default: all.")]
 ParticipantsOption = Annotated[str | None, typer.Option("--participant", metavar="p,q", help="Default: all.")]
 BackboneOption = Annotated[
-    BackboneName | None,
-    typer.Option("--backbone", help="Default: compact, or alexnet with the paper's recipe."),
+    str | None,
+    one_of(BACKBONES, "Default: compact, or alexnet with the paper's recipe."),
 ]
 RecipeOption = Annotated[
     RecipeName,

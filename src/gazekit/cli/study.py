@@ -24,9 +24,17 @@ def status(study: StudyOption = DEFAULT_STUDY) -> None:
     from gazekit.workflows.status import study_status
 
     found = study_status(Study(study))
-    rows = [[who, *(_cell_text(found.cells.get((who, name))) for name in found.devices)] for who in found.participants]
+    rows = [
+        [grouping, *(_cell_text(found.cells.get((grouping, name))) for name in found.devices)]
+        for grouping in found.participants
+    ]
     print_table("Usable samples", ["participant", *found.devices], rows)
-    gaps = [(who, name) for who in found.participants for name in found.devices if (who, name) not in found.cells]
+    gaps = [
+        (grouping, name)
+        for grouping in found.participants
+        for name in found.devices
+        if (grouping, name) not in found.cells
+    ]
     out.print(f"Gaps: {len(gaps)}. The study takes {decimal(found.study_bytes)}; {decimal(found.free_bytes)} are free.")
     if any(cell.unbuilt_events for cell in found.cells.values()):
         next_step("build-dataset", study)
@@ -73,7 +81,7 @@ def forget(
 
     opened = Study(study)
     traces = workflow.find_traces(opened, participant)
-    name = traces.who.name
+    name = traces.grouping.name
     out.print(f"To forget {name}, this removes:")
     for line in [
         *(f"{counted(n, 'sample')} from {path}" for path, n in traces.samples.items()),

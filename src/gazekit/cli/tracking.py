@@ -139,7 +139,7 @@ def track(
         if lsl:
             from gazekit.tracking.lsl import GazeOutlet
 
-            sinks.append(stack.enter_context(closing(GazeOutlet(tracker.predictor.who, tracker.is_live))))
+            sinks.append(stack.enter_context(closing(GazeOutlet(tracker.predictor.grouping, tracker.is_live))))
         gazes = stack.enter_context(
             closing(live_gaze(tracker, window=window, recenter=recenter, learn=learn, monitor=monitor))
         )
@@ -153,7 +153,7 @@ def track(
                 sink(gaze)
             statuses[gaze.status] += 1
     _print_summary(statuses, [file] if file else [])
-    err.print("Next: if the gaze was off, add --recenter. Another sitting with gazekit collect helps most.")
+    err.print("Next: if the gaze was off, add --recenter. Another session with gazekit collect helps most.")
 
 
 def _check_suffixes(outputs: dict[str, Path | None]) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from gazekit.face.head_pose import fit_head_pose
 from gazekit.face.landmarkers import open_landmarker
 from gazekit.face.landmarks import Face
-from gazekit.face.visibility.frame_check import Judge, Verdict
+from gazekit.face.visibility.frame_check import FrameChecker, FrameStatus
 from gazekit.face.visibility.people import CLEARLY_LARGER
 from gazekit.protocols.cards import Advice
 from gazekit.protocols.runner import READY
@@ -37,7 +37,7 @@ class FaceCheck:
 
     def __init__(self, device: Device) -> None:
         self._device, self._landmarker = device, open_landmarker()
-        self._judge = Judge(self._landmarker)
+        self._checker = FrameChecker(self._landmarker)
         self._found_ns = self._open_ns = self._next_search_ns = 0
         self._has_rival = False
         self._previous: Frame | None = None
@@ -53,17 +53,17 @@ class FaceCheck:
         if not previous or not np.array_equal(previous.bgr, frame.bgr):
             self._changed_ns = frame.time_ns
         self._previous = frame
-        verdict = self._verdict(frame)
-        if verdict.status == "ok" and verdict.face:
-            self._open_ns, hint = frame.time_ns, self._hint(frame, verdict.face)
-            self._seen = frame.time_ns, ONE_EYE if hint == READY and not all(verdict.seen) else hint
-        elif verdict.status == "blink":
+        checked = self._check_frame(frame)
+        if checked.status == "ok" and checked.face:
+            self._open_ns, hint = frame.time_ns, self._hint(frame, checked.face)
+            self._seen = frame.time_ns, ONE_EYE if hint == READY and not all(checked.seen) else hint
+        elif checked.status == "blink":
             brief = frame.time_ns - self._open_ns <= PATIENCE_NS
             self._seen = frame.time_ns, self._seen[1] if self._seen and brief else EYES_SHUT
-        elif verdict.status == "no_face":
+        elif checked.status == "no_face":
             self._missing = NO_FACE_IN_THE_DARK if frame.bgr[::16, ::16].mean() < DARK_LEVEL else NO_FACE
         else:
-            self._missing = _FAULTS[verdict.status]
+            self._missing = _FAULTS[checked.status]
 
     def advice(self, now_ns: int) -> Advice:
         if self._previous and now_ns - self._changed_ns > PATIENCE_NS:
@@ -71,19 +71,19 @@ class FaceCheck:
         seen = self._seen
         return seen[1] if seen and now_ns - seen[0] <= PATIENCE_NS else self._missing
 
-    def _verdict(self, frame: Frame) -> Verdict:
+    def _check_frame(self, frame: Frame) -> FrameStatus:
         """Stricter than a build about a second face, since the participant can still do something about it."""
-        verdict = self._judge(frame.bgr, frame.time_ns)
-        if verdict.face is None:
+        checked = self._checker(frame.bgr, frame.time_ns)
+        if checked.face is None:
             if frame.time_ns - self._found_ns > NEW_PARTICIPANT_NS:
-                self._judge, self._found_ns = Judge(self._landmarker), frame.time_ns
-            return verdict
+                self._checker, self._found_ns = FrameChecker(self._landmarker), frame.time_ns
+            return checked
         self._found_ns = frame.time_ns
         if self._has_rival or frame.time_ns >= self._next_search_ns:
-            sizes_px = [face.size_px for face in self._judge.follower.look_around()]
-            self._has_rival = CLEARLY_LARGER * max(sizes_px, default=0) > verdict.face.size_px
+            sizes_px = [face.size_px for face in self._checker.follower.look_around()]
+            self._has_rival = CLEARLY_LARGER * max(sizes_px, default=0) > checked.face.size_px
             self._next_search_ns = frame.time_ns + SEARCH_PERIOD_NS
-        return Verdict("several_faces") if self._has_rival else verdict
+        return FrameStatus("several_faces") if self._has_rival else checked
 
     def _hint(self, frame: Frame, face: Face) -> Advice:
         left, top = (face.centre_px - face.size_px / 4).clip(0).astype(int)

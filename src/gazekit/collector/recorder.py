@@ -21,8 +21,8 @@ from gazekit.video.camera import Frame
 
 
 @dataclass(frozen=True)
-class Seat:
-    """Who sits at which device, and the study that gets the recording."""
+class Destination:
+    """Where a recording is stored: its study, participant and device."""
 
     study: Study
     participant: str
@@ -67,9 +67,13 @@ class Recorder:
         self._issued = 0
 
     @classmethod
-    def start(cls, seat: Seat, setup: Setup, info: SessionInfo, zero_ns: int = 0, at: Position = START) -> Self:
+    def start(
+        cls, destination: Destination, setup: Setup, info: SessionInfo, zero_ns: int = 0, at: Position = START
+    ) -> Self:
         assert setup.plan is not None
-        return cls(Runner(setup.plan, setup.stage, setup.seed, at), lambda: seat.new_session(setup, info), zero_ns)
+        return cls(
+            Runner(setup.plan, setup.stage, setup.seed, at), lambda: destination.new_session(setup, info), zero_ns
+        )
 
     @classmethod
     def reopen(cls, session: LiveSession) -> Self:

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from gazekit.choices import Kind
-from gazekit.collector.recorder import Recorder, Seat, session_info
+from gazekit.collector.recorder import Destination, Recorder, session_info
 from gazekit.collector.simulated_face import CartoonFace
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.progress import Progress, silent
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.scene import SECOND_NS, Point, Press, Scene, Stage
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.setup import Setup
@@ -50,15 +50,15 @@ def simulate_session(
     participant: str,
     device_name: str,
     device: Device,
-    plan: Plan,
+    plan: Protocol,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Path:
     """Records one session and returns its folder. A device that is new to the study is described there."""
     stage = Stage(device.kind, device.screen.width_px, device.screen.height_px)
     setup = Setup(front_end="simulated", consent=None, stage=stage, plan=plan, seed=seed)
-    recorder = Recorder.start(Seat(study, participant, device_name, device), setup, session_info(plan.name))
-    sitter = _Sitter(recorder, SimulatedParticipant(participant, device, seed), np.random.default_rng(seed))
+    recorder = Recorder.start(Destination(study, participant, device_name, device), setup, session_info(plan.name))
+    sitter = _Responder(recorder, SimulatedParticipant(participant, device, seed), np.random.default_rng(seed))
     while not recorder.runner.finished:
         sitter.watch_scene()
         progress(f"Simulating {participant} at {device_name}", round(100 * recorder.runner.share_done), 100)
@@ -67,7 +67,7 @@ def simulate_session(
     return recorder.writer.folder
 
 
-class _Sitter:
+class _Responder:
     """Reacts to each scene as a willing person would."""
 
     def __init__(self, recorder: Recorder, participant: SimulatedParticipant, rng: np.random.Generator) -> None:

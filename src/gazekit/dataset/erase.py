@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gazekit.dataset.build.publishing import Finished, publish
+from gazekit.dataset.build.publishing import WrittenSession, publish
 from gazekit.dataset.folders import DATASET_FILES, Folders, all_folders, building
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset
@@ -21,7 +21,7 @@ def built_sessions(study: Study) -> Iterator[tuple[Path, BuiltSession]]:
             yield from ((folders.dataset, session) for session in Dataset.at(folders).sessions)
 
 
-def forget_participant(study: Study, who: Identity) -> None:
+def forget_participant(study: Study, grouping: Identity) -> None:
     """Removes their rows, pictures and name from every dataset, and from all unfinished work.
 
     A dataset that has nobody else, or is too damaged to tell, is removed: a build makes it again.
@@ -29,16 +29,18 @@ def forget_participant(study: Study, who: Identity) -> None:
     with building(study), importing(study):
         for folders in all_folders(study):
             folders.recover()
-            folders.tidy({folder for folder in folders.work.glob("*/*") if not who.was_called(folder.parent.name)})
-            if folders.is_own and not _republished_without(folders, who):
+            folders.tidy({folder for folder in folders.work.glob("*/*") if not grouping.was_called(folder.parent.name)})
+            if folders.is_own and not _republished_without(folders, grouping):
                 DATASET_FILES.remove(folders.dataset)
             folders.recover()
 
 
-def _republished_without(folders: Folders, who: Identity) -> bool:
+def _republished_without(folders: Folders, grouping: Identity) -> bool:
     with suppress(DamagedFileError):
         dataset = Dataset.at(folders)
-        others = [Finished(s, dataset.folder) for s in dataset.sessions if not who.matches(s.participant, [s.id])]
+        others = [
+            WrittenSession(s, dataset.folder) for s in dataset.sessions if not grouping.matches(s.participant, [s.id])
+        ]
         if len(others) == len(dataset.sessions):
             return True
         if others and all(part.is_intact() for part in others):

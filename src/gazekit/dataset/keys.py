@@ -1,6 +1,5 @@
 """Keys that change whenever a session's rows would, so that a build does only what is new."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from gazekit.dataset.build.candidates import is_input
 from gazekit.dataset.settings import BuildSettings
 from gazekit.recording.session import Session
-from gazekit.storage import Settings
+from gazekit.storage import Settings, digest
 
 BUILD_REVISION = 4
 """Raise it when the same recordings and settings give other rows."""
@@ -37,7 +36,7 @@ def session_keys(
     for session in sorted(sessions, key=lambda session: len(str(session))):
         originals.setdefault(session.info.id, session)
     own = {
-        session: _digest(BUILD_REVISION, settings.model_dump_json(), *_state(session))
+        session: digest(BUILD_REVISION, settings.model_dump_json(), *_state(session))
         for session in sessions
         if originals[session.info.id] is session
     }
@@ -46,7 +45,7 @@ def session_keys(
     for session, key in own.items():
         if was_shared[key] if key in was_shared else settings.align == "window" and _has_input_events(session):
             together.setdefault(session.participant, {})[session] = key
-    rows = {session: _digest(key, *group.values()) for group in together.values() for session, key in group.items()}
+    rows = {session: digest(key, *group.values()) for group in together.values() for session, key in group.items()}
     return {session: Keys(frames=key, rows=rows.get(session, key)) for session, key in own.items()}
 
 
@@ -62,7 +61,3 @@ def _state(session: Session) -> list[object]:
             path = Path(folder, name)
             state += [name, path.read_bytes() if name.endswith(_DESCRIPTIONS) else path.stat().st_size]
     return state
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""What a build may be told. Sessions built with other settings are built again."""
+"""The options of a build. Sessions built with other settings are built again."""
 
 from pydantic import Field
 

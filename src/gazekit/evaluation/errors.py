@@ -17,8 +17,8 @@ from gazekit.samples.loading import Samples
 def score(estimator: Estimator, samples: Samples, fixed_effects: bool = False) -> pd.DataFrame:
     """One row for each event: who and where, the predicted `POINT`, the `ERRORS`, and for a hold its `QUALITY`."""
     predicted_rad = np.empty((len(samples), 2))
-    for who, indices, inputs in samples.batches():
-        predicted_rad[indices] = estimator.predict(inputs, who, fixed_effects)
+    for grouping, indices, inputs in samples.batches():
+        predicted_rad[indices] = estimator.predict(inputs, grouping, fixed_effects)
     frames = samples.rows.assign(
         error_deg=angle_between_deg(vector_from_pitch_yaw(predicted_rad), vector_from_pitch_yaw(samples.gaze_rad)),
         **dict.fromkeys([*POINT, *ERRORS[1:], *QUALITY], np.nan),

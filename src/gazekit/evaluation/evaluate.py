@@ -11,7 +11,8 @@ from gazekit.evaluation.errors import score_rows
 from gazekit.evaluation.unseen import unseen_by, with_test_session
 from gazekit.runs.run import Run
 from gazekit.runs.scores import stored_scores
-from gazekit.samples.catalogue import catalogue, current_dataset, named
+from gazekit.samples.catalogue import catalogue, named
+from gazekit.samples.datasets import dataset_for
 
 MIN_LATER_SAMPLES = 5
 """So many take the place of the stored figure. A validation does so however short it is."""
@@ -24,13 +25,13 @@ def evaluate(
 
     explicit samples that came after the run, the holdout that `train` scored, any others that it has not seen.
     """
-    dataset = current_dataset(run.study, run.info.settings)
+    dataset = dataset_for(run)
     everything = catalogue(dataset)
     rows = named(everything, participants, devices).query("source == 'explicit'")
     rows = rows if devices else rows[rows["device"].isin(run.info.devices)]
-    if participants and run.info.settings.is_personal:
+    if participants and run.is_personal:
         for participant in rows["participant"].unique():
-            run.who(participant, next(iter(run.info.devices)))  # refuses someone without a fit
+            run.grouping(participant, next(iter(run.info.devices)))  # refuses someone without a fit
     stored = None if fixed_effects else stored_scores(run)
     unseen_by_fit = cache(lambda *saw: unseen_by(run, dataset, everything, saw))
     parts = []
@@ -45,7 +46,6 @@ def evaluate(
         if len(held) and not is_enough:
             parts.append(held)
         elif len(unseen):
-            run.require_normalization(dataset.settings)
             scores = score_rows(run.load(fit), dataset, later if is_enough else unseen, fixed_effects)
             parts.append(with_test_session(scores, everything.drop(all_unseen.index), everything))
     if not parts:

@@ -9,6 +9,7 @@ from gazekit.errors import GazekitError
 from gazekit.evaluation.splits import MIN_SAMPLES_TO_SPLIT, holdout
 from gazekit.experiments.settings import ExperimentSettings
 from gazekit.experiments.trials import Trial
+from gazekit.registries import MODELS
 
 MOST_SAMPLES = {"explicit": 200, "implicit": 160}
 
@@ -34,7 +35,7 @@ def leave_one_device_out(rows: pd.DataFrame, settings: ExperimentSettings) -> It
             for source_samples in settings.source_samples or (20, most):
                 condition: dict[str, int | str] = {"samples": samples, "source_samples": source_samples}
                 for model in settings.models or ("multi-device", "single-device", "pooled"):
-                    train = target.train(samples, 0 if model == "single-device" else source_samples)
+                    train = target.train(samples, 0 if "device" in MODELS[model].one_fit_for else source_samples)
                     yield Trial(model, train, target.test, condition)
 
 
@@ -46,7 +47,7 @@ def add_device(rows: pd.DataFrame, settings: ExperimentSettings) -> Iterator[Tri
         for samples in settings.samples or (1, 5, 20, 80, most):
             condition: dict[str, int | str] = {"samples": samples}
             for model in settings.models or ("multi-device", "single-device"):
-                train = target.train(samples, 0 if model == "single-device" else source_samples)
+                train = target.train(samples, 0 if "device" in MODELS[model].one_fit_for else source_samples)
                 yield Trial(model, train, target.test, condition)
             before = target.train(0, source_samples)
             yield Trial("multi-device", before, target.test, condition, "adapted", target.own[:samples])

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gazekit.choices import ModelName
 from gazekit.errors import GazekitError
 from gazekit.experiments.settings import ExperimentSettings
 from gazekit.experiments.trials import Trial
+from gazekit.registries import MODELS
 
-ALL_MODELS: tuple[ModelName, ...] = ("menet", "plain", "linear", "linear-mixed", "svr")
-NETWORKS: tuple[ModelName, ...] = ("menet", "plain")
+ALL_MODELS: tuple[str, ...] = ("menet", "plain", "linear", "linear-mixed", "svr")
+NETWORKS: tuple[str, ...] = ("menet", "plain")
 PERSON_FOLDS, WITHIN_FOLDS = 5, 10
 
 
@@ -58,7 +58,7 @@ def personalisation(rows: pd.DataFrame, settings: ExperimentSettings) -> Iterato
             drawn = theirs[~late].sample(frac=1, random_state=settings.seed)
             for samples in settings.samples or (0, 1, 3, 9, 20, 50, 200):
                 for model in settings.models or NETWORKS:
-                    variant = "" if model in ("menet", "linear-mixed") else "+ offset"
+                    variant = "" if MODELS[model].has_random_effects else "+ offset"
                     yield Trial(model, train, theirs[late], {"samples": samples}, variant, drawn[:samples])
 
 
@@ -70,11 +70,11 @@ def convergence(rows: pd.DataFrame, settings: ExperimentSettings) -> Iterator[Tr
 
 
 def _compared(
-    models: tuple[ModelName, ...], train: pd.DataFrame, test: pd.DataFrame, **condition: int | str
+    models: tuple[str, ...], train: pd.DataFrame, test: pd.DataFrame, **condition: int | str
 ) -> Iterator[Trial]:
     for model in models:
         yield Trial(model, train, test, condition)
-        if model == "menet":
+        if MODELS[model].has_network and MODELS[model].has_random_effects:
             yield Trial(model, train, test, condition, "(fixed effects)", fixed_effects=True)
 
 

@@ -37,16 +37,16 @@ def stored_experiments(study: Study) -> Iterator[tuple[Path, ExperimentInfo | No
                 yield path.parent, None
 
 
-def experiments_of(study: Study, who: Identity) -> list[Path]:
+def experiments_of(study: Study, grouping: Identity) -> list[Path]:
     """Those that have results of theirs. A damaged one may have anybody's."""
     return [
         folder
         for folder, info in stored_experiments(study)
-        if info is None or who.is_among(dict.fromkeys(info.participants, info.session_ids))
+        if info is None or grouping.is_among(dict.fromkeys(info.participants, info.session_ids))
     ]
 
 
-def forget_participant(study: Study, who: Identity) -> None:
+def forget_participant(study: Study, grouping: Identity) -> None:
     with writing_runs(study):
-        for folder in experiments_of(study, who):
+        for folder in experiments_of(study, grouping):
             EXPERIMENT_FILES.remove(folder)

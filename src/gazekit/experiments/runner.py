@@ -24,7 +24,8 @@ from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
 from gazekit.runs.folders import writing_runs
 from gazekit.runs.unfinished import fits_cache
-from gazekit.samples.catalogue import catalogue, current_dataset, named, sessions_of
+from gazekit.samples.catalogue import catalogue, named, sessions_of
+from gazekit.samples.datasets import current_dataset
 from gazekit.training.duration import expected_seconds, in_words
 from gazekit.training.jobs import processes_for, watching
 

@@ -1,10 +1,12 @@
-"""What `experiment` may be told."""
+"""The options of `experiment`."""
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from gazekit.choices import ModelName, Source
+from gazekit.choices import Source
+from gazekit.registries import MODELS
 from gazekit.runs.settings import ModelSettings
 from gazekit.storage import validated
+from gazekit.training.model import require_compatible
 
 
 class ExperimentSettings(ModelSettings):
@@ -19,11 +21,12 @@ class ExperimentSettings(ModelSettings):
     source_samples: tuple[PositiveInt, ...] = ()
     """The numbers of samples from each other device."""
     folds: int | None = Field(None, ge=2)
-    models: tuple[ModelName, ...] = ()
+    models: tuple[str, ...] = ()
 
-    def of_model(self, model: ModelName) -> ModelSettings:
+    def of_model(self, model: str) -> ModelSettings:
         """A model without a network leaves out the settings of one."""
-        plain = ModelSettings(model=model)
         fields = set(ModelSettings.model_fields) - {"model"}
-        fields -= set() if plain.has_network else {"backbone", "epochs", "weights"}
-        return validated(ModelSettings, self.model_dump(include=fields) | {"model": model}, "experiment")
+        fields -= set() if MODELS[model].has_network else {"backbone", "epochs", "weights"}
+        settings = validated(ModelSettings, self.model_dump(include=fields) | {"model": model}, "experiment")
+        require_compatible(settings)
+        return settings

@@ -1,6 +1,5 @@
 """An experiment is a list of trials. Those that need the same fit share it, and each finished fit's scores are kept."""
 
-import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from gazekit.choices import ModelName
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.schema import PAIR
 from gazekit.evaluation.errors import score
@@ -17,11 +15,11 @@ from gazekit.evaluation.splits import apart_from
 from gazekit.evaluation.unseen import with_test_session
 from gazekit.experiments.settings import ExperimentSettings
 from gazekit.models.estimator import Estimator
-from gazekit.models.readout import Who
+from gazekit.models.readout import Grouping
 from gazekit.runs.scores import ERRORS, means
 from gazekit.samples.catalogue import as_seen, sessions_of
 from gazekit.samples.loading import Samples
-from gazekit.storage import staged
+from gazekit.storage import digest, staged
 from gazekit.training.adapt import adapted
 from gazekit.training.jobs import FitJob, threads_for
 
@@ -30,7 +28,7 @@ from gazekit.training.jobs import FitJob, threads_for
 class Trial:
     """Rows are of the catalogue."""
 
-    model: ModelName
+    model: str
     train: pd.DataFrame
     test: pd.DataFrame
     condition: dict[str, int | str] = field(default_factory=dict)
@@ -78,8 +76,8 @@ def tasks_for(
     def file(job: FitJob, of_job: list[Trial]) -> Path:
         rows = [part for trial in of_job for part in (trial.test, trial.adapt_on) if part is not None]
         built = [session.keys for session in sessions_of(dataset, pd.concat(rows))]
-        content = repr((job.key, [trial.labels for trial in of_job], list(map(as_seen, rows)), built))
-        return folder.absolute() / f"{hashlib.sha256(content.encode()).hexdigest()[:24]}.parquet"
+        key = digest(job.key, [trial.labels for trial in of_job], list(map(as_seen, rows)), built)
+        return folder.absolute() / f"{key}.parquet"
 
     tasks = [Task(job, of_job, file(job, of_job)) for job, of_job in jobs.values()]
     return sorted(tasks, key=lambda task: -len(task.job.rows))
@@ -103,9 +101,9 @@ def _results(trial: Trial, estimator: Estimator, dataset: Dataset) -> pd.DataFra
         found.insert(0, "iteration", found.index + 1)
     else:
         if trial.adapt_on is not None and len(trial.adapt_on):
-            who = Who(*trial.adapt_on[list(Who._fields)].iloc[0])
-            new = ["device"] if who.participant in set(trial.train["participant"]) else ["participant"]
-            estimator = adapted(estimator, Samples.load(dataset, trial.adapt_on, spec), who, new)
+            grouping = Grouping(*trial.adapt_on[list(Grouping._fields)].iloc[0])
+            new = ["device"] if grouping.participant in set(trial.train["participant"]) else ["participant"]
+            estimator = adapted(estimator, Samples.load(dataset, trial.adapt_on, spec), grouping, new)
         scores = score(estimator, Samples.load(dataset, trial.test, spec), trial.fixed_effects)
         scores = with_test_session(scores, trial.learned, pd.concat([trial.learned, trial.test]).sort_index())
         found = (

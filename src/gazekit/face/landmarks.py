@@ -13,7 +13,7 @@ class Face:
     """Points in a frame. Pairs are ordered as an unmirrored image shows them: the person's right, then their left."""
 
     rigid_px: Floats
-    """(12, 2): the points of `head_pose.FACE_MODEL_MM`, which begin with the four eye corners."""
+    """(12, 2): the points of `Pipeline.face_model_mm`, which begin with the four eye corners."""
     eyelids_px: Floats
     """(2, N, 2): each eye's outline, both from the outer corner, so that one mirrors the other."""
     irises_px: Floats

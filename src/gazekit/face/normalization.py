@@ -11,23 +11,20 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from gazekit.errors import GazekitError
 from gazekit.face.head_pose import HeadPose
 from gazekit.face.landmarks import Face
+from gazekit.face.pipelines import PIPELINES, Pipeline
 from gazekit.geometry.angles import pitch_yaw_from_vector, vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
 from gazekit.storage import Settings
 
-MAX_SUPERSAMPLING = 4
-SHAPE_SIZE = 10
-"""At this RMS radius, the points on the face vary about as much as those of the eyes."""
-
 
 class Normalization(Settings):
-    """A dataset and a run each store these, and fit together only where they agree."""
+    """A dataset and a run each store all of these, so the defaults may change."""
 
-    revision: int = 1
-    """Of the landmark pipeline, the generic face and this warp."""
+    revision: int = max(PIPELINES)
     face_px: int = Field(224, ge=32, le=1024)
     face_mm: float = 180
     """The side of the face image, at the distance of the eyes."""
@@ -35,6 +32,12 @@ class Normalization(Settings):
     eye_size_px: tuple[int, int] = (60, 36)
     eye_px_per_mm: float = 1.6
     """With `eye_size_px`, that of MPIIGaze's patches."""
+
+    @property
+    def pipeline(self) -> Pipeline:
+        if self.revision not in PIPELINES:
+            raise GazekitError(f"Revision {self.revision} of the normalization is unknown here. Upgrade gazekit.")
+        return PIPELINES[self.revision]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,7 @@ def normalize(
     with_face: bool = True,
 ) -> NormalizedFace:
     rotation = normalizing_rotation(pose.origin_camera_mm, pose.camera_from_head)
-    view = _View(frame_bgr, intrinsics, rotation, math.hypot(*pose.origin_camera_mm))
+    view = _View(frame_bgr, intrinsics, rotation, math.hypot(*pose.origin_camera_mm), settings.pipeline)
     points_px = np.concatenate(
         [face.eye_centres_px[:, None], face.eyelids_px, face.irises_px, face.sides_px[..., :2]], 1
     )
@@ -103,18 +106,18 @@ def normalize(
         face=face_image,
         left_eye=left_eye,
         right_eye=right_eye,
-        landmarks=_landmarks(points_mm, face.sides_px[..., 2] / view.frame_px_per_mm),
+        landmarks=_landmarks(points_mm, face.sides_px[..., 2] / view.frame_px_per_mm, settings.pipeline.shape_radius),
     )
 
 
-def _landmarks(points_mm: Floats, depths_mm: Floats) -> Floats:
+def _landmarks(points_mm: Floats, depths_mm: Floats, shape_radius: float) -> Floats:
     """From (2, N, 2) points, of which the first is the patch's middle and the last K have (2, K) depths."""
     first_on_face, outwards = points_mm.shape[1] - depths_mm.shape[1], np.array([[[-1, 1, 1]], [[1, 1, 1]]])
     halves = [(points_mm[:, 1:first_on_face] - points_mm[:, :1]) * outwards[..., :2]]
     if depths_mm.size:
         shape = np.concatenate([points_mm[:, first_on_face:], depths_mm[..., None]], axis=2)
         shape -= shape.reshape(-1, 3).sum(axis=0) / depths_mm.size
-        halves.append(shape * outwards * (SHAPE_SIZE / math.sqrt(np.vdot(shape, shape) / depths_mm.size)))
+        halves.append(shape * outwards * (shape_radius / math.sqrt(np.vdot(shape, shape) / depths_mm.size)))
     return np.concatenate([half.reshape(2, -1) for half in halves], axis=1, dtype=np.float32).ravel()
 
 
@@ -126,6 +129,7 @@ class _View:
     intrinsics: Intrinsics
     normalized_from_camera: Floats
     distance_mm: float
+    pipeline: Pipeline
 
     @property
     def frame_px_per_mm(self) -> float:
@@ -140,7 +144,7 @@ class _View:
 
         Where the frame has more pixels than the patch, they are averaged rather than skipped: that lowers noise.
         """
-        factor = min(max(round(self.frame_px_per_mm / px_per_mm), 1), MAX_SUPERSAMPLING)
+        factor = min(max(round(self.frame_px_per_mm / px_per_mm), 1), self.pipeline.max_supersampling)
         width, height, scale = size_px[0] * factor, size_px[1] * factor, px_per_mm * factor
         focal_px = scale * self.distance_mm  # C_n S in one
         cx, cy = (width - 1) / 2 - scale * centre_mm[0], (height - 1) / 2 - scale * centre_mm[1]

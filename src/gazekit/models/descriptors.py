@@ -8,12 +8,8 @@ from functools import cache
 import numpy as np
 
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.models.inputs import Inputs
+from gazekit.models.inputs import Inputs, Preprocessing
 
-DARK_LEVEL = 10
-"""Added before the logarithm, so that noise in the shadows is not blown up."""
-LIGHT_SIGMA_PX = 4
-EDGE_SIGMA_PX = 1.1
 _DIRECTIONS_RAD = np.arange(8) * np.pi / 4
 _EDGE_TUNING = np.column_stack([np.cos(_DIRECTIONS_RAD), np.sin(_DIRECTIONS_RAD), np.full(8, -0.5)]).astype(np.float32)
 """From (dx, dy, strength) to each direction's response, which falls to zero 60° away from it."""
@@ -47,26 +43,27 @@ def _unit_rms(values: Floats) -> Floats:
     return scaled.reshape(values.shape)
 
 
-def _log(eyes: Image) -> Floats:
-    return np.log(eyes + np.float32(DARK_LEVEL), dtype=np.float32)
+def _log(eyes: Image, preprocessing: Preprocessing) -> Floats:
+    return np.log(eyes + np.float32(preprocessing.dark_level), dtype=np.float32)
 
 
-def contrast(eyes: Image) -> Floats:
+def contrast(eyes: Image, preprocessing: Preprocessing) -> Floats:
     """(N, height, width) patches, freed of the light's strength and of its slow changes across the eye."""
-    logs = _log(eyes)
-    return _unit_rms(logs - _smooth(logs, LIGHT_SIGMA_PX))
+    logs = _log(eyes, preprocessing)
+    return _unit_rms(logs - _smooth(logs, preprocessing.light_sigma_px))
 
 
-def pixels(eyes: Image) -> Floats:
-    """(N, q): `contrast` at half the size."""
-    logs, step = _log(eyes), _step(eyes)
-    return _unit_rms(_smooth(logs, step / 2, step) - _smooth(logs, LIGHT_SIGMA_PX, step)).reshape(len(eyes), -1)
+def pixels(eyes: Image, preprocessing: Preprocessing, step: int | None = None) -> Floats:
+    """(N, q): `contrast` at every `step`th pixel, by default at half the size."""
+    logs, step = _log(eyes, preprocessing), step or _step(eyes)
+    detail = _smooth(logs, step / 2, step) - _smooth(logs, preprocessing.light_sigma_px, step)
+    return _unit_rms(detail).reshape(len(eyes), -1)
 
 
-def edges(eyes: Image) -> Floats:
+def edges(eyes: Image, preprocessing: Preprocessing) -> Floats:
     """(N, q): how much edge of each direction lies in each small cell, relative to the edges around it."""
-    logs, step = _log(eyes), _step(eyes)
-    dx, dy = (_smooth(logs, EDGE_SIGMA_PX * step / 2, step, axis) for axis in "xy")
+    logs, step = _log(eyes, preprocessing), _step(eyes)
+    dx, dy = (_smooth(logs, preprocessing.edge_sigma_px * step / 2, step, axis) for axis in "xy")
     strength = np.sqrt(dx * dx + dy * dy)
     around = _smooth(strength, 5 / step) + 0.3 / dx[0].size * strength.sum(axis=(1, 2), keepdims=True) + 1e-6
     gradients = (np.array([dx, dy, strength]) / around).reshape(3, len(eyes), -1).transpose(1, 0, 2)
@@ -79,12 +76,17 @@ def _step(eyes: Image) -> int:
     return 2 if eyes.shape[-1] >= 30 else 1
 
 
-def descriptor_parts(inputs: Inputs) -> dict[str, Floats]:
+def descriptor_parts(inputs: Inputs, preprocessing: Preprocessing) -> dict[str, Floats]:
     """All that is known of each view, as (N V, q) parts."""
     eyes = inputs.flat_images
     return {
-        "edges": edges(eyes),
-        "pixels": pixels(eyes),
+        "edges": edges(eyes, preprocessing),
+        "pixels": pixels(eyes, preprocessing),
         "landmarks": inputs.landmarks.reshape(len(eyes), -1),
         "head": inputs.head_rad.reshape(len(eyes), 2),
     }
+
+
+def pixels_and_head(inputs: Inputs, preprocessing: Preprocessing) -> Floats:
+    """(N, 2, q): what the baselines without a network start from."""
+    return inputs.combine(np.hstack([pixels(inputs.flat_images, preprocessing), inputs.head_rad.reshape(-1, 2)]))

@@ -1,16 +1,18 @@
 """A fitted model: features, and the readout that turns them into gaze."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gazekit.geometry.arrays import Floats
 from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.inputs import Inputs
-from gazekit.models.readout import Readout, Who, prefixed, under
+from gazekit.models.readout import Grouping, Readout, prefixed, under
 from gazekit.models.tensor_file import read_tensors, write_tensors
-from gazekit.storage import Settings
+from gazekit.storage import Settings, Stored
 
 
 class History(Settings):
@@ -24,7 +26,24 @@ class History(Settings):
     """After each EM iteration, on the part of the training samples that decides where to stop."""
 
 
-class _Description(Settings):
+def _with_first_preprocessing(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had these as constants."""
+    content["features"]["inputs"]["preprocessing"] = {
+        "max_patch_area_px": 3072,
+        "dark_level": 10,
+        "light_sigma_px": 4,
+        "edge_sigma_px": 1.1,
+        "angle_scale": 8,
+        "device_layer_share": 0.1,
+    }
+    return content
+
+
+class _Description(Stored):
+    """In the header of a fit's file."""
+
+    MIGRATIONS = {1: _with_first_preprocessing}
+
     features: FeatureSpec
     history: History
 
@@ -35,10 +54,12 @@ class Estimator:
     readout: Readout
     history: History = History()  # noqa: RUF009
 
-    def predict(self, inputs: Inputs, who: Who, fixed_effects: bool = False) -> Floats:
+    def predict(self, inputs: Inputs, grouping: Grouping, fixed_effects: bool = False) -> Floats:
         """(N, 2) normalized pitch and yaw, in radians."""
-        whom = None if fixed_effects else who
-        return self.readout(self.features(inputs, whom and whom.device), whom).astype(np.float64)
+        with_effects = None if fixed_effects else grouping
+        return self.readout(self.features(inputs, with_effects and with_effects.device), with_effects).astype(
+            np.float64
+        )
 
     def write(self, path: Path) -> None:
         readout = {name: values.astype(np.float32) for name, values in self.readout.tensors().items()}
@@ -48,7 +69,9 @@ class Estimator:
     @classmethod
     def read(cls, path: Path) -> "Estimator":
         tensors, text = read_tensors(path)
-        description = _Description.model_validate_json(text)
+        description = _Description.read(
+            path, json.dumps({"format_version": 1} | json.loads(text))
+        )  # format 1 gave no number
         of_features = {name: values for name, values in tensors.items() if not name.startswith("readout.")}
         readout = Readout.from_tensors(under("readout", tensors))
         return cls(Features(description.features, of_features), readout, description.history)

@@ -2,31 +2,30 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gazekit.choices import BackboneName
-from gazekit.geometry.arrays import Floats, Image
-from gazekit.models.backbones.compact import CompactNetwork
-from gazekit.models.descriptors import contrast, descriptor_parts, pixels
+from gazekit.geometry.arrays import Floats
+from gazekit.models.backbone import Forward
+from gazekit.models.descriptors import contrast
 from gazekit.models.inputs import Inputs, InputSpec
 from gazekit.models.readout import Tensors, under
+from gazekit.registries import BACKBONES, FEATURE_BLOCKS
 from gazekit.storage import Settings
 
 if TYPE_CHECKING:
     from gazekit.models.network import GazeNetwork
 
-Block = Literal["output", "hidden", "descriptors", "components", "waves", "svr"]
-"""The network's answer; its last hidden layer; edges, pixels and landmarks; the pixels' principal components; random
-waves over those; the answer of a support vector regression on them."""
-_Runner = Callable[[Image, Floats], tuple[Floats, Floats]]
+FeatureBlock = Callable[["Features", Inputs, str | None], Floats]
+"""From a fit's tensors, N inputs and their device's name to (N, 2, k) features, for pitch and for yaw."""
 
 
 class FeatureSpec(Settings):
     inputs: InputSpec
-    blocks: tuple[Block, ...]
-    backbone: BackboneName = "compact"
+    blocks: tuple[str, ...]
+    """Names in `FEATURE_BLOCKS`."""
+    backbone: str = "compact"
     devices: tuple[str, ...] = ()
     """Those with layers of their own in the network."""
 
@@ -37,17 +36,21 @@ class FeatureSpec(Settings):
 class Features:
     def __init__(self, spec: FeatureSpec, tensors: Tensors) -> None:
         self.spec, self.tensors = spec, tensors
-        self._runners: dict[int | None, _Runner] = {}
+        self._forwards: dict[int | None, Forward] = {}
 
     def __call__(self, inputs: Inputs, device: str | None) -> Floats:
         """(N, 2, q), for pitch and for yaw. The first is always 1."""
-        blocks = [self._block(block, inputs, device) for block in self.spec.blocks]
+        blocks = [FEATURE_BLOCKS[block](self, inputs, device) for block in self.spec.blocks]
         return np.concatenate([np.ones((len(inputs), 2, 1), np.float32), *blocks], axis=2)
 
     def beside(self, other: "Features") -> "Features":
         """These and then those of `other`, which has no network."""
         blocks = self.spec.blocks + other.spec.blocks
         return Features(self.spec.model_copy(update={"blocks": blocks}), self.tensors | other.tensors)
+
+    @property
+    def has_network(self) -> bool:
+        return bool(under("network", self.tensors))
 
     @cached_property
     def network(self) -> "GazeNetwork":
@@ -57,44 +60,19 @@ class Features:
         network.load(under("network", self.tensors))
         return network
 
-    def _block(self, block: Block, inputs: Inputs, device: str | None) -> Floats:
-        if block == "descriptors":
-            described = inputs.combine(np.concatenate(list(descriptor_parts(inputs).values()), axis=1))
-            return (described - self.tensors["descriptors.centre"]) * self.tensors["descriptors.scale"]
-        if block in ("components", "waves", "svr"):
-            centred = pixels_and_head(inputs) - self.tensors["components.centre"]
-            components = (centred.transpose(1, 0, 2) @ self.tensors["components.basis"]).transpose(1, 0, 2)
-            if block == "waves":
-                phases = (components.transpose(1, 0, 2) @ self.tensors["waves.frequencies"]).transpose(1, 0, 2)
-                return np.asarray(np.dstack([np.cos(phases), np.sin(phases)]) * self.tensors["waves.height"])
-            return components if block == "components" else self._svr(components)
-        images = contrast(inputs.flat_images) if self.spec.inputs.kind == "eyes" else inputs.flat_images
-        hidden, gaze_rad = self._runner(self.spec.device_number(device))(images, inputs.head_rad.reshape(-1, 2))
-        return inputs.combine(hidden) if block == "hidden" else inputs.combine(gaze_rad).diagonal(0, 1, 2)[..., None]
-
-    def _runner(self, device: int | None) -> _Runner:
-        if device not in self._runners:
-            self._runners[device] = (
-                CompactNetwork(under("network", self.tensors), self.spec.inputs.shown_px, device)
-                if self.spec.backbone == "compact"
-                else partial(self.network.run, device=device)
+    def forward(self, device: str | None) -> Forward:
+        """The network for one device: in NumPy where its backbone offers that, so that torch need not be imported."""
+        if (number := self.spec.device_number(device)) not in self._forwards:
+            in_numpy = BACKBONES[self.spec.backbone].in_numpy
+            self._forwards[number] = (
+                in_numpy(under("network", self.tensors), self.spec.inputs, number)
+                if in_numpy
+                else partial(self.network.run, device=number)
             )
-        return self._runners[device]
+        return self._forwards[number]
 
-    def _svr(self, components: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
-
-        answers = [
-            np.exp(
-                -self.tensors["svr.gamma"]
-                * cdist(components[:, axis], self.tensors[f"svr.vectors.{axis}"], "sqeuclidean")
-            )
-            @ self.tensors[f"svr.weights.{axis}"]
-            for axis in range(2)
-        ]
-        return np.stack(answers, axis=1)[..., None]
-
-
-def pixels_and_head(inputs: Inputs) -> Floats:
-    """(N, 2, q): what the baselines without a network start from."""
-    return inputs.combine(np.hstack([pixels(inputs.flat_images), inputs.head_rad.reshape(-1, 2)]))
+    def run_network(self, inputs: Inputs, device: str | None) -> tuple[Floats, Floats]:
+        """For each of the N V views, the last hidden layer and the gaze."""
+        spec = self.spec.inputs
+        images = contrast(inputs.flat_images, spec.preprocessing) if spec.kind == "eyes" else inputs.flat_images
+        return self.forward(device)(images, inputs.head_rad.reshape(-1, 2))

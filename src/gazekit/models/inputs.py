@@ -17,10 +17,24 @@ from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Image, Mask
 from gazekit.storage import Settings
 
-MAX_PATCH_AREA_PX = 48 * 64
-"""Larger patches are shrunk to this."""
 VIEW_SIGNS = np.array([[1, 1], [1, -1]], np.float32)
 """For each view, what its pitch and yaw are multiplied by."""
+
+
+class Preprocessing(Settings):
+    """From stored images and angles to what a model computes on. Each fit keeps its own, so the defaults may change."""
+
+    max_patch_area_px: int = 48 * 64
+    """Larger patches are shrunk to this."""
+    dark_level: float = 10
+    """Added before the logarithm, so that noise in the shadows is not amplified."""
+    light_sigma_px: float = 4
+    """Changes of brightness that are wider than this count as light."""
+    edge_sigma_px: float = 1.1
+    angle_scale: float = 8
+    """Networks take and give angles as radians times this, which is near 1 for a usual screen."""
+    device_layer_share: float = 0.1
+    """A device's layer is the shared one plus this share of its own weights, which therefore learn more slowly."""
 
 
 class InputSpec(Settings):
@@ -29,11 +43,13 @@ class InputSpec(Settings):
     """Width and height of the stored images."""
     landmarks: int = 0
     """Values for each view."""
+    preprocessing: Preprocessing = Preprocessing()
 
     @property
     def shown_px(self) -> tuple[int, int]:
         width, height = self.size_px
-        scale = min(1, (MAX_PATCH_AREA_PX / (width * height)) ** 0.5) if self.kind == "eyes" else 1
+        area_px = self.preprocessing.max_patch_area_px
+        scale = min(1, (area_px / (width * height)) ** 0.5) if self.kind == "eyes" else 1
         return max(1, round(width * scale)), max(1, round(height * scale))
 
     def views(self, images: Sequence[Image]) -> Image:

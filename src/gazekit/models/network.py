@@ -8,12 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gazekit.choices import BackboneName
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.models.backbones._layers import backbone
-from gazekit.models.backbones.compact import ANGLE_SCALE, OWN_SHARE
 from gazekit.models.inputs import InputSpec
 from gazekit.models.readout import Tensors
+from gazekit.registries import BACKBONES
 
 _IMAGENET_MEAN_RGB, _IMAGENET_DEVIATION_RGB = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 
@@ -24,13 +22,13 @@ class PerDevice(nn.Module):
     With `apart` the shared weights stay as they began, so the devices' layers are independent, as in the paper.
     """
 
-    def __init__(self, shared: nn.Module, devices: int, apart: bool) -> None:
+    def __init__(self, shared: nn.Module, devices: int, apart: bool, share: float) -> None:
         super().__init__()
         self.own = nn.ModuleList(copy.deepcopy(shared) for _ in range(devices))
         for parameter in self.own.parameters():
             nn.init.zeros_(parameter)
         self.shared = shared.requires_grad_(not (apart and devices))
-        self._share = 1.0 if apart else OWN_SHARE
+        self._share = 1.0 if apart else share
 
     def forward(self, batch: Tensor, devices: Sequence[int | None]) -> Tensor:
         """`devices` has one for each row, with equal ones together, or is empty for the shared weights alone.
@@ -54,13 +52,15 @@ class PerDevice(nn.Module):
 class GazeNetwork(nn.Module):
     """With no devices it is the backbone alone."""
 
-    def __init__(self, name: BackboneName, spec: InputSpec, devices: int, weights: str | None = None) -> None:
+    def __init__(self, name: str, spec: InputSpec, devices: int, weights: str | None = None) -> None:
         super().__init__()
-        parts, apart = backbone(name, spec.shown_px, weights), name == "alexnet"
-        self.encoder, self.decoder = PerDevice(parts.encoder, devices, apart), PerDevice(parts.decoder, devices, apart)
+        backbone, share = BACKBONES[name], spec.preprocessing.device_layer_share
+        parts, self._angle_scale = backbone.build(spec.shown_px, weights), spec.preprocessing.angle_scale
+        self.encoder = PerDevice(parts.encoder, devices, backbone.independent_devices, share)
+        self.decoder = PerDevice(parts.decoder, devices, backbone.independent_devices, share)
         self.trunk, self.neck = parts.trunk, parts.neck
-        self.torch_device = best_torch_device(name)
-        self._channels = 1 if name == "compact" else 3
+        self.torch_device = torch.device("cpu") if backbone.is_small else best_torch_device()
+        self._channels = backbone.channels
         # On MPS, channels_last gives BatchNorm wrong gradients (pytorch#175189).
         self._layout = torch.contiguous_format if self.torch_device.type == "mps" else torch.channels_last
         self.to(self.torch_device, memory_format=self._layout)  # type: ignore[call-overload]
@@ -75,9 +75,9 @@ class GazeNetwork(nn.Module):
         images = images.permute(0, 3, 1, 2).contiguous(memory_format=self._layout)
         features = self.trunk(self.encoder(images, devices))
         if self.neck is not None:
-            head = head_rad * ANGLE_SCALE
+            head = head_rad * self._angle_scale
             features = torch.cat([self.neck(torch.cat([features, head], 1)), head], 1)
-        return features, self.decoder(features, devices) / ANGLE_SCALE
+        return features, self.decoder(features, devices) / self._angle_scale
 
     def run(self, images: Image, head_rad: Floats, device: int | None) -> tuple[Floats, Floats]:
         """`forward` on arrays, for inference."""
@@ -107,8 +107,6 @@ class GazeNetwork(nn.Module):
                     own.load_state_dict({name: (weights[name] - common[name]) / mine._share for name in common})
 
 
-def best_torch_device(backbone: BackboneName) -> torch.device:
-    """CUDA or Apple's MPS where there is one. Compact fits are too small to gain, and run side by side on the cores."""
-    if backbone == "compact":
-        return torch.device("cpu")
+def best_torch_device() -> torch.device:
+    """CUDA or Apple's MPS where there is one."""
     return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")

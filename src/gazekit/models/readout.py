@@ -10,8 +10,11 @@ from gazekit.geometry.arrays import Floats
 
 Tensors = dict[str, Floats]
 
+USUAL_NOISE_RAD = np.radians(1.2)
+PARTICIPANT_OFFSET_RAD = np.radians(3.0)
 
-class Who(NamedTuple):
+
+class Grouping(NamedTuple):
     participant: str
     device: str
     dataset: str = "gazekit"
@@ -44,7 +47,7 @@ class Prior(NamedTuple):
         return np.asarray(features * self.deviations[axis] ** 2 + features @ directions @ directions.T)
 
 
-class Guess(NamedTuple):
+class EffectPredictor(NamedTuple):
     """MeNet's h(): the random part of someone unseen, from Γ alone. With no hidden units it is linear."""
 
     hidden: Floats
@@ -66,23 +69,29 @@ class Readout:
     """By factor. Adaptation rests on these."""
     effects: dict[str, Floats] = field(default_factory=dict)
     """u, (2, q), by level."""
-    guesses: dict[str, Guess] = field(default_factory=dict)
+    predictors: dict[str, EffectPredictor] = field(default_factory=dict)
     """By factor."""
 
-    def __call__(self, features: Floats, who: Who | None) -> Floats:
+    @classmethod
+    def without_effects(cls, fixed: Floats, noise_rad2: Floats | None = None) -> "Readout":
+        """For a model that has no random effects. `adapt` can give it a constant offset."""
+        noise_rad2 = np.full(2, USUAL_NOISE_RAD**2) if noise_rad2 is None else noise_rad2
+        return cls(fixed, noise_rad2, {"participant": Prior.of_offset(PARTICIPANT_OFFSET_RAD, fixed.shape[1])})
+
+    def __call__(self, features: Floats, grouping: Grouping | None) -> Floats:
         """(N, 2, q) features to (N, 2) radians. For nobody, the fixed effects alone."""
-        if who is None:
+        if grouping is None:
             return np.asarray(np.vecdot(features, self.fixed))
-        gaze_rad = np.vecdot(features, sum((self.effects.get(level, 0) for level in who.levels), self.fixed))
-        for factor, h in self.guesses.items():
-            if who.level(factor) not in self.effects:
+        gaze_rad = np.vecdot(features, sum((self.effects.get(level, 0) for level in grouping.levels), self.fixed))
+        for factor, h in self.predictors.items():
+            if grouping.level(factor) not in self.effects:
                 gaze_rad += np.vecdot(h.widened(features), h.weights)
         return np.asarray(gaze_rad)
 
     def tensors(self) -> Tensors:
-        parts: Iterable[tuple[str, dict[str, Prior] | dict[str, Guess]]] = [
+        parts: Iterable[tuple[str, dict[str, Prior] | dict[str, EffectPredictor]]] = [
             ("prior", self.priors),
-            ("guess", self.guesses),
+            ("guess", self.predictors),
         ]
         return {
             "fixed": self.fixed,
@@ -103,8 +112,8 @@ class Readout:
             return [(factor, values, tensors[f"{kind}.{second}.{factor}"]) for factor, values in found]
 
         priors = {factor: Prior(*values) for factor, *values in pairs("prior", *Prior._fields)}
-        guesses = {factor: Guess(*values) for factor, *values in pairs("guess", *Guess._fields)}
-        return cls(tensors["fixed"], tensors["noise_rad2"], priors, under("effect", tensors), guesses)
+        predictors = {factor: EffectPredictor(*values) for factor, *values in pairs("guess", *EffectPredictor._fields)}
+        return cls(tensors["fixed"], tensors["noise_rad2"], priors, under("effect", tensors), predictors)
 
 
 def prefixed(prefix: str, tensors: Tensors) -> Tensors:

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from gazekit.errors import GazekitError, unknown
+from gazekit.protocols.step import Step, of_its_kind
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
+from gazekit.registries import STEPS
 from gazekit.storage import Settings, validated
 from gazekit.toml_file import read_toml
 
@@ -16,22 +18,21 @@ BACKGROUND = "background"
 """Not a list of steps: the person uses their own programs."""
 
 
-AnyStep = Annotated[Circles | Holds | Activity, Field(discriminator="kind")]
-
-
-class Plan(Settings):
+class Protocol(Settings):
     name: str = Field(max_length=80)
-    step: tuple[AnyStep, ...] = Field(min_length=1, max_length=100)
+    step: tuple[Annotated[SerializeAsAny[Step], BeforeValidator(of_its_kind)], ...] = Field(
+        min_length=1, max_length=100
+    )
 
 
 BUILT_IN = {
-    plan.name: plan
-    for plan in (
-        Plan(name="explicit", step=(Circles(),)),
-        Plan(name="one-point", step=(Circles(targets=1),)),
-        Plan(name="validation", step=(Holds(),)),
-        Plan(name="implicit", step=(Activity(),)),
-        Plan(
+    protocol.name: protocol
+    for protocol in (
+        Protocol(name="explicit", step=(Circles(),)),
+        Protocol(name="one-point", step=(Circles(targets=1),)),
+        Protocol(name="validation", step=(Holds(),)),
+        Protocol(name="implicit", step=(Activity(),)),
+        Protocol(
             name="paper",
             step=(Circles(targets=200, head_prompt_every=20), Activity(), Circles(targets=100, head_prompt_every=20)),
         ),
@@ -39,7 +40,7 @@ BUILT_IN = {
 }
 
 
-def load_plan(name_or_file: str | Path) -> Plan:
+def load_protocol(name_or_file: str | Path) -> Protocol:
     """A file's protocol is called by its `name` key, or else after the file."""
     if name_or_file in BUILT_IN:
         return BUILT_IN[str(name_or_file)]
@@ -48,4 +49,10 @@ def load_plan(name_or_file: str | Path) -> Plan:
     path = Path(name_or_file)
     if not path.is_file() and path.suffix != ".toml":
         raise unknown("protocol", str(name_or_file), [*BUILT_IN, BACKGROUND], "Or give the path of a TOML file.")
-    return validated(Plan, {"name": path.stem} | read_toml(path), path)
+    protocol = validated(Protocol, {"name": path.stem} | read_toml(path), path)
+    try:
+        for step in protocol.step:
+            STEPS.checked(step.kind)
+    except GazekitError as error:
+        raise GazekitError(f"{path}: {error}") from error
+    return protocol

@@ -13,9 +13,8 @@ from gazekit.protocols.cards import (
     pause_button,
     recording_signs,
 )
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.scene import SECOND_NS, Press, Scene, Stage
-from gazekit.protocols.steps.activity import Activity
 
 READY = Advice("Ready", good=True)
 _PAUSED = Card("Paused", "Nothing is being recorded. Take a break for as long as you like.")
@@ -35,8 +34,10 @@ START = Position()
 class Runner:
     """The front end draws `scene` whenever `scene_id` changes, and reports with `shown` when it really appeared."""
 
-    def __init__(self, plan: Plan, stage: Stage, seed: int, start: Position = START, last_scene_id: int = 0) -> None:
-        self.plan, self.stage, self.seed = plan, stage, seed
+    def __init__(
+        self, protocol: Protocol, stage: Stage, seed: int, start: Position = START, last_scene_id: int = 0
+    ) -> None:
+        self.protocol, self.stage, self.seed = protocol, stage, seed
         self.scene, self.scene_id = Scene(()), last_scene_id
         self.finished = False
         self._advice = READY
@@ -49,17 +50,17 @@ class Runner:
     @property
     def completed(self) -> bool:
         """Whether every step has been gone through."""
-        return self._step_number >= len(self.plan.step)
+        return self._step_number >= len(self.protocol.step)
 
     @property
     def position(self) -> Position:
-        if not self.completed and isinstance(self.plan.step[self._step_number], Activity):
+        if not self.completed and self.protocol.step[self._step_number].duration_s:
             return Position(self._step_number, self._active_ns // SECOND_NS)
         return Position(self._step_number, self._content.targets_done)
 
     @property
     def share_done(self) -> float:
-        return 1 if self.completed else (self._step_number + min(1, self._share_of_step())) / len(self.plan.step)
+        return 1 if self.completed else (self._step_number + min(1, self._share_of_step())) / len(self.protocol.step)
 
     def shown(self, scene_id: int, time_ns: int) -> None:
         if scene_id == self.scene_id and self._onset_ns is None:
@@ -90,7 +91,7 @@ class Runner:
         expired = onset_ns is not None and duration_ns is not None and now_ns - onset_ns > duration_ns
         if self.completed:
             self.finished = self.finished or expired
-        elif self._share_of_step() >= 1 and self.scene.source == "implicit":
+        elif self.protocol.step[self._step_number].duration_s and self._share_of_step() >= 1:
             self._enter(Position(self._step_number + 1))
         elif expired:
             self._advance(None)
@@ -114,7 +115,7 @@ class Runner:
             self._card = None
             self._show(farewell_scene(self.stage))
             return
-        step = self.plan.step[position.step]
+        step = self.protocol.step[position.step]
         self._script = step.script(self.stage, random.Random(f"{self.seed}/{position.step}"), position.done)
         first = next(self._script, None)
         if first is None:
@@ -155,7 +156,7 @@ class Runner:
         self.scene, self.scene_id, self._onset_ns = scene, self.scene_id + 1, None
 
     def _share_of_step(self) -> float:
-        step = self.plan.step[self._step_number]
-        if isinstance(step, Activity):
-            return self._active_ns / (step.minutes * 60 * SECOND_NS)
-        return self._content.targets_done / step.targets
+        step = self.protocol.step[self._step_number]
+        if step.duration_s:
+            return self._active_ns / (step.duration_s * SECOND_NS)
+        return step.share_done(self._content.targets_done)

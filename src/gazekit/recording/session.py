@@ -1,4 +1,4 @@
-"""One sitting of a participant at a device: what every kind of recording offers to those who read it."""
+"""One recording of a participant at a device: what every kind of session offers to those who read it."""
 
 import uuid
 from collections.abc import Iterator, Sequence

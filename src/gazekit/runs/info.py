@@ -15,7 +15,7 @@ RUN_FILE, SCORES_FILE, METRICS_FILE, REPORT_FILE = "run.json", "scores.parquet",
 RUN_FILES = OwnFiles(r"run\.json|scores\.parquet|metrics\.json|report\.html|fit-\d+\.safetensors")
 
 
-class Fit(Settings):
+class StoredFit(Settings):
     file: str = Field(pattern=r"^fit-\d+\.safetensors$")
     participant: str | None = None
     device: str | None = None
@@ -59,7 +59,7 @@ class RunInfo(Stored):
     created_utc: datetime = Field(default_factory=lambda: datetime.now(UTC))
     settings: TrainSettings
     build: BuildSettings
-    fits: list[Fit]
+    fits: list[StoredFit]
     participants: dict[str, Participant]
     devices: dict[str, Device | None]
     """As the study described them at the time. None for imported patches."""
@@ -73,6 +73,6 @@ class RunInfo(Stored):
     def seen(self) -> dict[str, list[int]]:
         return {session: numbers for each in self.participants.values() for session, numbers in each.seen.items()}
 
-    def sessions_seen_by(self, fit: Fit) -> dict[str, list[str]]:
+    def sessions_seen_by(self, fit: StoredFit) -> dict[str, list[str]]:
         """For each participant who shaped it, the ids of their sessions."""
         return {name: list(self.participants[name].seen) if name in self.participants else [] for name in fit.saw}

@@ -4,18 +4,16 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gazekit.dataset.settings import BuildSettings
 from gazekit.errors import GazekitError, unknown
-from gazekit.face.normalization import Normalization
 from gazekit.models.estimator import Estimator
-from gazekit.models.readout import Who
+from gazekit.models.readout import Grouping
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study, choose
 from gazekit.runs.folders import run_folders
 from gazekit.runs.info import (
     RUN_FILE,
-    Fit,
     RunInfo,
+    StoredFit,
 )
 
 logger = logging.getLogger(__name__)
@@ -48,14 +46,19 @@ class Run:
         return self.folder.absolute().name
 
     @property
+    def is_personal(self) -> bool:
+        """Whether each participant has a fit of their own."""
+        return self.info.fits[0].participant is not None
+
+    @property
     def people(self) -> list[str]:
         """Those whom it was fitted or adapted to."""
         owners = [fit.participant for fit in self.info.fits if fit.participant]
         return list(dict.fromkeys(owners)) or self.info.fits[0].saw
 
-    def who(self, participant: str | None, device: str | None) -> Who:
+    def grouping(self, participant: str | None, device: str | None) -> Grouping:
         """Resolves the names as a user typed them, or left them out."""
-        personal, people = self.info.settings.is_personal, self.people
+        personal, people = self.is_personal, self.people
         if participant is None and not personal and len(people) > 1:
             logger.info("No participant is named, so %s predicts as for someone it has not seen.", self.name)
             participant = ""
@@ -69,38 +72,25 @@ class Run:
         trained = list(self.info.devices)
         device = choose("device", device, trained if device is None else {*trained, *self.study.device_names()})
         known = self.info.participants.get(participant)
-        return Who(participant, device, known.dataset if known else "gazekit")
+        return Grouping(participant, device, known.dataset if known else "gazekit")
 
-    def fit_for(self, participant: str, device: str) -> Fit | None:
+    def fit_for(self, participant: str, device: str) -> StoredFit | None:
         fitting = (f for f in self.info.fits if f.participant in (None, participant) and f.device in (None, device))
         return next(fitting, None)
 
-    def estimator(self, who: Who) -> Estimator:
-        if (fit := self.fit_for(who.participant, who.device)) is None:
+    def estimator(self, grouping: Grouping) -> Estimator:
+        participant, device, _ = grouping
+        if (fit := self.fit_for(participant, device)) is None:
             raise GazekitError(
-                f"{self.name} has no fit for {who.participant} on {who.device}, and single-device fits share nothing. "
-                f"Run: gazekit adapt {self.name} --participant {who.participant} --device {who.device}"
+                f"{self.name} has no fit for {participant} on {device}, and single-device fits share nothing. "
+                f"Run: gazekit adapt {self.name} --participant {participant} --device {device}"
             )
         return self.load(fit)
 
-    def load(self, fit: Fit) -> Estimator:
+    def load(self, fit: StoredFit) -> Estimator:
         if fit.file not in self._estimators:
             self._estimators[fit.file] = Estimator.read(self.folder / fit.file)
         return self._estimators[fit.file]
-
-    def require_normalization(self, build: BuildSettings | None = None) -> None:
-        """That of a dataset, or without one that which this version of gazekit computes."""
-        mine = self.info.build
-        theirs = build or mine.model_copy(
-            update={"normalization": mine.normalization.model_copy(update={"revision": Normalization().revision})}
-        )
-        unused = set() if self.info.settings.backbone == "alexnet" else {"face_px"}
-        have, need = ({"landmarks": b.landmarks} | b.normalization.model_dump(exclude=unused) for b in (theirs, mine))
-        if differences := [f"{key} is {have[key]}, not {value}" for key, value in need.items() if have[key] != value]:
-            raise GazekitError(
-                f"The run {self.name} was trained with another normalization: {'; '.join(differences)}. "
-                "Build the dataset with the run's settings, or run: gazekit train"
-            )
 
 
 def readable_runs(study: Study) -> list[Run]:

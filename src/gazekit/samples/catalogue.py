@@ -11,9 +11,8 @@ from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.schema import PAIR
 from gazekit.errors import GazekitError
-from gazekit.face.normalization import Normalization
-from gazekit.recording.study import Study, choose
-from gazekit.runs.settings import ModelSettings, TrainSettings
+from gazekit.recording.study import choose
+from gazekit.runs.settings import TrainSettings
 
 COLUMNS = [*PAIR, "dataset", "session", "sample", "source"]
 
@@ -22,18 +21,6 @@ Seen = dict[str, list[int]]
 Item = TypeVar("Item", int, str)
 
 logger = logging.getLogger(__name__)
-
-
-def current_dataset(study: Study, settings: ModelSettings) -> Dataset:
-    """The dataset that these settings learn from, with a warning where the recordings have moved on."""
-    dataset = Dataset.open(study, settings.dataset_name)
-    if dataset.settings.normalization.revision != Normalization().revision:
-        raise GazekitError(f"{dataset.folder} was normalized by another version of gazekit. Run: gazekit build-dataset")
-    if dataset.is_stale(study):
-        logger.warning("The recordings have changed since the dataset was built. To use them: gazekit build-dataset")
-    for device in {s.device_name for s in dataset.sessions} - {s.device_name for s in dataset.sessions if s.samples}:
-        logger.warning("No event on %s gave a sample. %s says why.", device, dataset.folder / "report.html")
-    return dataset
 
 
 def catalogue(dataset: Dataset) -> pd.DataFrame:

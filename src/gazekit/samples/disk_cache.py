@@ -11,7 +11,7 @@ from typing import IO
 from gazekit.errors import GazekitError
 
 
-class Shelf:
+class DiskCache:
     """A list of byte strings on the disk. Threads may read it at once."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Chosen samples, ready for a model: labels in memory, images on a shelf."""
+"""Chosen samples, ready for a model: labels in memory, images in a disk cache."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ from gazekit.dataset.schema import GAZE, HEAD, ORIGIN, TARGET
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Image, Ints, Mask
 from gazekit.models.inputs import Inputs, InputSpec
-from gazekit.models.readout import Who
+from gazekit.models.readout import Grouping
 from gazekit.samples.catalogue import COLUMNS, as_seen, sessions_of
-from gazekit.samples.disk_cache import Shelf
+from gazekit.samples.disk_cache import DiskCache
 from gazekit.video.images import decode_image
 
 MAX_EXTRAS = 3
@@ -38,15 +38,15 @@ class Samples:
     normalized_from_camera: Floats
     spec: InputSpec
     sessions: dict[str, BuiltSession]
-    _images: Shelf
-    _landmarks: Shelf
+    _images: DiskCache
+    _landmarks: DiskCache
     _seen: Mask
     """(N, 2): whether the left eye was, and the right."""
 
     @classmethod
     def load(cls, dataset: Dataset, chosen: pd.DataFrame, spec: InputSpec, extras: Extras = "none") -> "Samples":
         """`chosen` has rows of the catalogue."""
-        images, landmarks, tables, rotations, seen = Shelf(), Shelf(), [], [], []
+        images, landmarks, tables, rotations, seen = DiskCache(), DiskCache(), [], [], []
         sessions = {session.id: session for session in sessions_of(dataset, chosen)}
         for session_id, numbers in as_seen(chosen).items():
             for part, table in _tables(dataset, sessions[session_id], numbers, spec, extras):
@@ -89,12 +89,12 @@ class Samples:
         halves = [np.frombuffer(content, np.float32).reshape(2, -1) for content in self._landmarks.take(indices)]
         return Inputs.of(views, self._head_rad[indices], halves, self._seen[indices])
 
-    def batches(self, among: Ints | None = None) -> Iterator[tuple[Who, Ints, Inputs]]:
+    def batches(self, among: Ints | None = None) -> Iterator[tuple[Grouping, Ints, Inputs]]:
         """All rows, or those given, a few at a time, each batch of one participant on one device."""
         rows = self.rows if among is None else self.rows.iloc[among]
-        for names, group in rows.groupby(list(Who._fields), sort=False):
+        for names, group in rows.groupby(list(Grouping._fields), sort=False):
             for indices in chunks(group.index.to_numpy(), 16 if self.spec.kind == "face" else CHUNK_ROWS):
-                yield Who(*names), indices, self.inputs(indices)
+                yield Grouping(*names), indices, self.inputs(indices)
 
 
 def input_spec(dataset: Dataset, chosen: pd.DataFrame, kind: Literal["eyes", "face"]) -> InputSpec:

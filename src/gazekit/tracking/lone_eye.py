@@ -15,7 +15,7 @@ import numpy as np
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats
 from gazekit.models.inputs import Inputs, InputSpec
-from gazekit.models.readout import Who
+from gazekit.models.readout import Grouping
 from gazekit.runs.run import Run
 from gazekit.video.images import decode_image
 
@@ -25,8 +25,8 @@ KEPT_PAIRS, DATASET_PAIRS, EVERY_FRAMES = 32, 16, 5
 class LoneEye:
     """The offset comes from the stream's latest frames, and while those are few, from the participant's samples."""
 
-    def __init__(self, run: Run, who: Who, spec: InputSpec, features: Callable[[Inputs], Floats]) -> None:
-        self._run, self._who, self._spec, self._features = run, who, spec, features
+    def __init__(self, run: Run, grouping: Grouping, spec: InputSpec, features: Callable[[Inputs], Floats]) -> None:
+        self._run, self._who, self._spec, self._features = run, grouping, spec, features
         self._waiting: deque[Inputs] = deque(maxlen=KEPT_PAIRS)
         self._offsets: deque[Floats] = deque(maxlen=KEPT_PAIRS)
         self._frames, self._read_dataset, self._learned_alone = 0, False, False
@@ -74,10 +74,10 @@ class LoneEye:
         """The participant's samples, or else those of the run's people, and those of this device first."""
         from gazekit.dataset.reader import Dataset
 
-        dataset, who = Dataset.open(self._run.study, self._run.info.settings.dataset_name), self._who
-        names = [who.participant] if who.participant in self._run.people else self._run.people
+        dataset, grouping = Dataset.open(self._run.study, self._run.info.settings.dataset_name), self._who
+        names = [grouping.participant] if grouping.participant in self._run.people else self._run.people
         sessions = [session for session in dataset.sessions[::-1] if session.participant in names]
-        sessions.sort(key=lambda session: session.device_name != who.device)
+        sessions.sort(key=lambda session: session.device_name != grouping.device)
         columns = ["left_eye", "right_eye", "landmarks", "head_pitch_rad", "head_yaw_rad"]
         for batch in dataset.batches(columns, sessions=sessions):
             yield from batch.to_pylist()

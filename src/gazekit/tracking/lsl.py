@@ -4,7 +4,7 @@ import logging
 import time
 
 from gazekit.errors import GazekitError, import_extra
-from gazekit.models.readout import Who
+from gazekit.models.readout import Grouping
 from gazekit.tracking.gaze import Gaze
 from gazekit.video.camera import now_ns
 
@@ -24,12 +24,12 @@ logger = logging.getLogger(__name__)
 class GazeOutlet:
     """Samples carry their capture time on LSL's clock. A video's own time 0 is put at the moment that it starts."""
 
-    def __init__(self, who: Who, live: bool) -> None:
+    def __init__(self, grouping: Grouping, live: bool) -> None:
         try:
             pylsl = import_extra("pylsl", "pylsl", "--lsl")
         except RuntimeError as error:
             raise GazekitError("pylsl can't find its library, liblsl. Install that, or set PYLSL_LIB to it.") from error
-        source = f"gazekit/{who.participant}/{who.device}"
+        source = f"gazekit/{grouping.participant}/{grouping.device}"
         info = pylsl.StreamInfo("gazekit", "Gaze", len(CHANNELS), pylsl.IRREGULAR_RATE, "float32", source)
         channels = info.desc().append_child("channels")
         for label, kind, unit in CHANNELS:

@@ -43,10 +43,10 @@ def with_gaze(frame_bgr: Image, gaze: Gaze, predictor: Predictor) -> Image:
     picture = cv2.flip(frame_bgr, 1) if predictor.device.camera.mirrored else frame_bgr.copy()
     height, width = picture.shape[:2]
     unit_px = max(1, round(max(width, height) / 500))
-    if predictor.face and (sighting := predictor.sighting) and gaze.point_px:
-        direction = gaze_in_camera(sighting.normalized_from_camera, np.array([gaze.pitch_rad, gaze.yaw_rad]))
+    if predictor.face and (observation := predictor.observation) and gaze.point_px:
+        direction = gaze_in_camera(observation.normalized_from_camera, np.array([gaze.pitch_rad, gaze.yaw_rad]))
         start_px, end_px = predictor.lens_for((width, height)).project(
-            sighting.origin_camera_mm + np.outer([0, LINE_MM], direction)
+            observation.origin_camera_mm + np.outer([0, LINE_MM], direction)
         )
         for eye_px in predictor.face.irises_px[list(predictor.eyes_seen), 0]:
             cv2.arrowedLine(

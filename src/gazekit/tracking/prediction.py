@@ -12,7 +12,7 @@ from gazekit.batching import chunks
 from gazekit.errors import GazekitError
 from gazekit.models.inputs import Inputs
 from gazekit.progress import Progress, silent
-from gazekit.recording.importers.arrays import Patches
+from gazekit.recording.importing.patches import Patches
 from gazekit.runs.run import Run
 from gazekit.threads import ahead
 from gazekit.tracking import mirroring
@@ -103,7 +103,7 @@ def _of_patches(
 ) -> Iterator[Gaze]:
     """Where no participant is named, each row is its own participant's, if the file says whose it is."""
     count = len(patches.images)
-    only_one = run.info.settings.is_personal and len(run.people) == 1
+    only_one = run.is_personal and len(run.people) == 1
     names: Sequence[str | None] = [participant]
     if patches.participants and not (participant or only_one):
         names = patches.participants
@@ -112,13 +112,13 @@ def _of_patches(
     device = device or (with_patches[0] if len(with_patches) == 1 else None)
     gaze_rad = np.empty((count, 2))
     for name in dict.fromkeys(names):
-        who = run.who(name, device)
-        estimator = run.estimator(who)
+        grouping = run.grouping(name, device)
+        estimator = run.estimator(grouping)
         spec = estimator.features.spec.inputs
         if spec.kind == "face":
             raise GazekitError(f"{run.name} takes camera frames, not patches. Train a run on patches like these.")
         for rows in chunks(np.flatnonzero(owners == name)):
             views = [spec.views([image]) for image in patches.images[rows]]
             inputs = Inputs.of(views, patches.head_pitch_yaw_rad[rows], [spec.halves(None)] * len(rows))
-            gaze_rad[rows] = estimator.predict(inputs, who, fixed_effects)
+            gaze_rad[rows] = estimator.predict(inputs, grouping, fixed_effects)
     return (Gaze(row, None, pitch_rad=p, yaw_rad=y, confidence=np.nan) for row, (p, y) in enumerate(gaze_rad.tolist()))

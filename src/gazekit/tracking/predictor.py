@@ -11,7 +11,7 @@ from gazekit.face.head_pose import fit_head_pose
 from gazekit.face.landmarkers import open_landmarker
 from gazekit.face.landmarks import Face
 from gazekit.face.normalization import gaze_in_camera, normalize
-from gazekit.face.visibility.frame_check import Judge
+from gazekit.face.visibility.frame_check import FrameChecker
 from gazekit.face.visibility.freezing import UNTIMED_REPEATS
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
@@ -24,7 +24,7 @@ from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.lone_eye import LoneEye
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     """What is kept of a frame, to learn from once it is known where the person looked."""
 
     features: Floats
@@ -50,23 +50,26 @@ class Predictor:
         fixed_effects: bool = False,
         stills: bool = False,
     ) -> None:
-        run.require_normalization()
-        self.who = run.who(participant, device)
-        estimator = run.estimator(self.who)
-        self.device = device_for(run, self.who, described, mirrored)
+        self.grouping = run.grouping(participant, device)
+        estimator = run.estimator(self.grouping)
+        self.device = device_for(run, self.grouping, described, mirrored)
         self.screen = self.device.screen_geometry()
         self.readout, self._features, self._fixed_effects = estimator.readout, estimator.features, fixed_effects
-        if self._features.spec.backbone != "compact":
-            _ = self._features.network  # torchvision must be loaded before any window is; see training/optimizer.py
+        if self._features.has_network:
+            self._features.forward(None)  # torchvision must be loaded before any window is; see training/optimizer.py
         self.face: Face | None = None
         self.eyes_seen = (False, False)
         """The person's right eye, then their left."""
-        self.sighting: Sighting | None = None
+        self.observation: Observation | None = None
         """This, `face` and `eyes_seen` are of the last frame."""
         self._normalization = run.info.build.normalization
-        self._judge = Judge(open_landmarker(run.info.build.landmarks), 1 if stills else UNTIMED_REPEATS)
-        own_layers = None if fixed_effects else self.who.device
-        self._lone_eye = LoneEye(run, self.who, self._features.spec.inputs, partial(self._features, device=own_layers))
+        self._checker = FrameChecker(
+            open_landmarker(run.info.build.landmarks, self._normalization.pipeline), 1 if stills else UNTIMED_REPEATS
+        )
+        own_layers = None if fixed_effects else self.grouping.device
+        self._lone_eye = LoneEye(
+            run, self.grouping, self._features.spec.inputs, partial(self._features, device=own_layers)
+        )
         self._one_thread = OneThread("blas")
         self._lens: Intrinsics | None = None
 
@@ -89,29 +92,30 @@ class Predictor:
 
     def _predict(self, frame_bgr: Image, lens: Intrinsics, gaze: Gaze) -> Gaze:
         frame_bgr = cv2.flip(frame_bgr, 1) if self.device.camera.mirrored else frame_bgr
-        verdict = self._judge(frame_bgr, gaze.time_ns)
-        self.face, self.eyes_seen, self.sighting = verdict.face, verdict.seen, None
-        if verdict.status != "ok" or self.face is None:
-            return gaze._replace(status=verdict.status)
-        self.sighting = self._sight(frame_bgr, self.face, lens)
-        if self.sighting is None:
+        checked = self._checker(frame_bgr, gaze.time_ns)
+        self.face, self.eyes_seen, self.observation = checked.face, checked.seen, None
+        if checked.status != "ok" or self.face is None:
+            return gaze._replace(status=checked.status)
+        self.observation = self._observe(frame_bgr, self.face, lens)
+        if self.observation is None:
             return gaze._replace(status="eyes_covered")
-        features, normalized_from_camera, origin_camera_mm = self.sighting
-        pitch_yaw_rad = self.readout(features, None if self._fixed_effects else self.who).astype(np.float64)
+        features, normalized_from_camera, origin_camera_mm = self.observation
+        pitch_yaw_rad = self.readout(features, None if self._fixed_effects else self.grouping).astype(np.float64)
         point_px = self.screen.intersect_px(origin_camera_mm, gaze_in_camera(normalized_from_camera, pitch_yaw_rad))
         if np.isnan(point_px[0]):
             return gaze._replace(status="looking_away")
         (x_px, y_px), (pitch_rad, yaw_rad) = point_px.tolist(), pitch_yaw_rad.tolist()
-        return Gaze(gaze.frame, gaze.time_ns, x_px, y_px, pitch_rad, yaw_rad, "ok", verdict.confidence, x_px, y_px)
+        return Gaze(gaze.frame, gaze.time_ns, x_px, y_px, pitch_rad, yaw_rad, "ok", checked.confidence, x_px, y_px)
 
-    def _sight(self, frame_bgr: Image, face: Face, lens: Intrinsics) -> Sighting | None:
+    def _observe(self, frame_bgr: Image, face: Face, lens: Intrinsics) -> Observation | None:
         """None where one eye is hidden, and the model can't do without it."""
         spec = self._features.spec.inputs
         if spec.kind == "face" and not all(self.eyes_seen):
             return None
-        seen = normalize(frame_bgr, face, fit_head_pose(face, lens), lens, self._normalization, spec.kind == "face")
+        pose = fit_head_pose(face, lens, self._normalization.pipeline)
+        seen = normalize(frame_bgr, face, pose, lens, self._normalization, spec.kind == "face")
         views = spec.views([seen.left_eye, seen.right_eye] if seen.face is None else [seen.face])
         halves, shown = spec.halves(seen.landmarks), np.array([self.eyes_seen[::-1]])
         inputs = Inputs.of([views], seen.head_pitch_yaw_rad[None], [halves], shown)
         features = self._lone_eye.features(inputs)
-        return None if features is None else Sighting(features, seen.normalized_from_camera, seen.origin_camera_mm)
+        return None if features is None else Observation(features, seen.normalized_from_camera, seen.origin_camera_mm)

@@ -7,7 +7,7 @@ from pathlib import Path
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.recording.imported.sessions import ArraysSession
-from gazekit.recording.importers.arrays import Patches, read_patches
+from gazekit.recording.importing.patches import Patches, read_patches
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import open_session
 from gazekit.video.decoder import Video

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,23 +15,25 @@ from gazekit.evaluation.splits import holdout
 from gazekit.evaluation.unseen import unseen_by, with_test_session
 from gazekit.models.adaptation import adapted_readout, priors_for
 from gazekit.models.estimator import Estimator
-from gazekit.models.readout import Who
+from gazekit.models.readout import Grouping
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
 from gazekit.runs.folders import new_run_folder, writing_runs
-from gazekit.runs.info import Fit, RunInfo
+from gazekit.runs.info import RunInfo, StoredFit
 from gazekit.runs.run import Run
 from gazekit.runs.scores import stored_scores
 from gazekit.runs.writer import write_run
-from gazekit.samples.catalogue import catalogue, current_dataset, name_in
+from gazekit.samples.catalogue import catalogue, name_in
+from gazekit.samples.datasets import dataset_for
 from gazekit.samples.loading import Samples
 from gazekit.training.participants import devices_of, participants_of
 
 SAMPLES_TO_COMPARE_FITS = 40
+MAX_ROWS = 2000
 
 
 class Adapted(NamedTuple):
     run: Run
-    who: Who
+    grouping: Grouping
     samples: int
     scores: pd.DataFrame
     """On their other samples. Empty where there are none."""
@@ -49,8 +51,7 @@ def adapt(
     study, old = run.study, run.info
     stem = f"{run.name}-adapted"
     new_run_folder(study, name, stem, overwrite)
-    dataset = current_dataset(study, old.settings)
-    run.require_normalization(dataset.settings)
+    dataset = dataset_for(run)
     everything = catalogue(dataset)
     participant = name_in(everything, "participant", participant)
     device = name_in(everything[everything["participant"] == participant], "device", device)
@@ -60,19 +61,19 @@ def adapt(
         raise GazekitError(
             f"{run.name} has seen all samples of {participant} on {device}. Record more, and build the dataset."
         )
-    who = Who(participant, device, rows["dataset"].iloc[0])
+    grouping = Grouping(participant, device, rows["dataset"].iloc[0])
     own = run.fit_for(participant, device)
     base = own or _nearest_fit(run, dataset, rows, participant)
     estimator = run.load(base)
     known = {
         "participant": base.participant == participant if base.participant else participant in base.saw,
         "device": device in base.devices,
-        "dataset": who.level("dataset") in estimator.readout.effects,
+        "dataset": grouping.level("dataset") in estimator.readout.effects,
     }
     new = [factor for factor, is_known in known.items() if not is_known]
 
     def adapted_on(chosen: pd.DataFrame) -> Estimator:
-        return adapted(estimator, Samples.load(dataset, chosen, estimator.features.spec.inputs), who, new)
+        return adapted(estimator, Samples.load(dataset, chosen, estimator.features.spec.inputs), grouping, new)
 
     # It is scored on the samples that are left, or, where it takes them all, as `train` scores a fit.
     final, new_to_base = adapted_on(rows), unseen_by(run, dataset, everything, base.saw).index
@@ -99,25 +100,25 @@ def adapt(
         adapted_to=(participant, device),
     )
     files: dict[str, Estimator | Path] = {other.file: run.folder / other.file for other in old.fits}
-    all_scores = pd.concat([_unchanged_scores(run, fit, who, new), scores], ignore_index=True)
+    all_scores = pd.concat([_unchanged_scores(run, fit, grouping, new), scores], ignore_index=True)
     with writing_runs(study):
         if any_forgotten(study, *info.seen):
             raise ForgottenError(f"A participant of {run.name} has been forgotten meanwhile. Run this again.")
         folder = new_run_folder(study, name, stem, overwrite)
         made = write_run(study, folder, info, files | {fit.file: final}, all_scores, overwrite)
-    return Adapted(made, who, len(rows), scores)
+    return Adapted(made, grouping, len(rows), scores)
 
 
-def _unchanged_scores(run: Run, fit: Fit, who: Who, new: list[str]) -> pd.DataFrame | None:
+def _unchanged_scores(run: Run, fit: StoredFit, grouping: Grouping, new: list[str]) -> pd.DataFrame | None:
     """Those of the participants and devices that are predicted exactly as before."""
     if (scores := stored_scores(run)) is None:
         return None
-    is_them, is_it = scores["participant"] == who.participant, scores["device"] == who.device
+    is_them, is_it = scores["participant"] == grouping.participant, scores["device"] == grouping.device
     is_changed = (is_them & is_it) | (is_them & ("participant" in new)) | (is_it & ("device" in new))
     return scores[~(is_changed & (is_them | (fit.participant is None)))]
 
 
-def _nearest_fit(run: Run, dataset: Dataset, rows: pd.DataFrame, participant: str) -> Fit:
+def _nearest_fit(run: Run, dataset: Dataset, rows: pd.DataFrame, participant: str) -> StoredFit:
     """Where a run has no fit for them: of their own on other devices, or else of all, the one that suits them best."""
     fits = [fit for fit in run.info.fits if fit.participant == participant] or run.info.fits
     if len(fits) == 1:
@@ -126,16 +127,12 @@ def _nearest_fit(run: Run, dataset: Dataset, rows: pd.DataFrame, participant: st
     return min(fits, key=lambda fit: score_rows(run.load(fit), dataset, few)["error_deg"].mean())
 
 
-if TYPE_CHECKING:
-    from gazekit.samples.loading import Samples
-
-MAX_ROWS = 2000
-
-
-def adapted(estimator: Estimator, samples: "Samples", who: Who, new: list[str]) -> Estimator:
-    """`new` names the factors of which `who` is a new level. Every other level's effect stays as it is."""
+def adapted(estimator: Estimator, samples: Samples, grouping: Grouping, new: list[str]) -> Estimator:
+    """`new` names the factors of which `grouping` is a new level. Every other level's effect stays as it is."""
     rows = evenly(len(samples), MAX_ROWS)
-    features = np.concatenate([estimator.features(samples.inputs(part), who.device) for part in chunks(rows, 64)])
-    priors = priors_for(estimator.readout, who, new)
-    readout = adapted_readout(estimator.readout, who, priors, features, samples.gaze_rad[rows], samples.weights[rows])
+    features = np.concatenate([estimator.features(samples.inputs(part), grouping.device) for part in chunks(rows, 64)])
+    priors = priors_for(estimator.readout, grouping, new)
+    readout = adapted_readout(
+        estimator.readout, grouping, priors, features, samples.gaze_rad[rows], samples.weights[rows]
+    )
     return replace(estimator, readout=readout)

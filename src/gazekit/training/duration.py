@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gazekit.registries import MODELS
 from gazekit.samples.loading import Samples
-from gazekit.training.fitting import Fitting
+from gazekit.training.fitting import FitContext
 from gazekit.training.jobs import FitJob, threads_for
 from gazekit.training.recipes import recipe_for
 
@@ -17,28 +18,28 @@ OVERHEAD_S, SAMPLE_S = 1.0, 0.003
 
 def time_step(job: FitJob) -> tuple[float, int]:
     """The seconds that the job's network takes for one image, and the images in one sample."""
-    from gazekit.training.loop import Lesson
+    from gazekit.training.loop import Targets
 
     samples = Samples.load(job.dataset, job.rows[:PROBE_SAMPLES], job.input_spec())
-    fitting = Fitting(samples, job.settings.model_copy(update={"weights": None, "epochs": 1000}))
-    lesson = Lesson(samples.gaze_rad, samples.weights, np.zeros(len(samples), int))
-    steps = 1 if job.settings.backbone == "alexnet" else 5
+    fitting = FitContext(samples, job.settings.model_copy(update={"weights": None, "epochs": 1000}))
+    targets = Targets(samples.gaze_rad, samples.weights, np.zeros(len(samples), int))
+    steps = 1 if samples.spec.kind == "face" else 5
     with threads_for(job.settings):
-        trainer = fitting.trainer(["any"] if job.settings.model == "multi-device" else [])
-        trainer.train(lesson, 1)
+        trainer = fitting.trainer(["any"] if MODELS[job.settings.model].has_device_layers else [])
+        trainer.train(targets, 1)
         started_s = time.perf_counter()
-        trainer.train(lesson, 1 + steps)
+        trainer.train(targets, 1 + steps)
     return (time.perf_counter() - started_s) / (steps * trainer.recipe.batch * samples.views), samples.views
 
 
 def expected_seconds(jobs: Sequence[FitJob], workers: int) -> float:
     """The jobs share a backbone, which is timed once."""
-    with_network = [job for job in jobs if job.settings.has_network]
+    with_network = [job for job in jobs if MODELS[job.settings.model].has_network]
     image_s, views = time_step(max(with_network, key=lambda job: len(job.rows))) if with_network else (0.0, 1)
 
     def seconds(job: FitJob) -> float:
         recipe = recipe_for(job.settings, len(job.rows), views)
-        training_s = image_s * views * recipe.steps * recipe.batch * job.settings.has_network
+        training_s = image_s * views * recipe.steps * recipe.batch * (job in with_network)
         return (OVERHEAD_S + SAMPLE_S * len(job.rows) + training_s) * (1 - job.share_done())
 
     each_s = [seconds(job) for job in jobs]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gazekit.models.features import Block, Features, FeatureSpec
+from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.readout import prefixed
 from gazekit.runs.settings import ModelSettings
 from gazekit.samples.loading import Samples
@@ -20,7 +20,7 @@ CURVE_POINTS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Fitting:
+class FitContext:
     samples: Samples
     settings: ModelSettings
     start: Features | None = None
@@ -50,7 +50,7 @@ class Fitting:
             network.start_from(self.start.network, [self.start.spec.device_number(device) for device in devices])
         return Trainer(network, self.samples, self.recipe, self.settings.seed, self.checkpoint, self.on_step)
 
-    def features(self, trainer: "Trainer", blocks: tuple[Block, ...], devices: Sequence[str] = ()) -> Features:
+    def features(self, trainer: "Trainer", blocks: tuple[str, ...], devices: Sequence[str] = ()) -> Features:
         """Of the network as it is now."""
         spec = FeatureSpec(
             inputs=self.samples.spec, blocks=blocks, backbone=self.settings.backbone, devices=tuple(devices)

@@ -1,17 +1,15 @@
 """One fit as a task for any worker. Its work lies in the study's cache, so a fit that is started again goes on."""
 
-import hashlib
 import json
 import logging
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 from filelock import FileLock
@@ -26,28 +24,15 @@ from gazekit.parallel import one_thread
 from gazekit.progress import Progress
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
-from gazekit.runs.settings import PERSONAL_MODELS, ModelSettings
+from gazekit.registries import BACKBONES, MODELS
+from gazekit.runs.settings import ModelSettings
 from gazekit.runs.unfinished import SAW_FILE
 from gazekit.samples.catalogue import as_seen, merged, sessions_of
 from gazekit.samples.loading import Extras, Samples, input_spec
-from gazekit.storage import write_whole
-from gazekit.training.fitters._personal import fit_personal
-from gazekit.training.fitters.linear import fit_linear
-from gazekit.training.fitters.linear_mixed import fit_linear_mixed
-from gazekit.training.fitters.menet import fit_menet
-from gazekit.training.fitters.plain import fit_plain
-from gazekit.training.fitters.svr import fit_svr
-from gazekit.training.fitting import Fitting
+from gazekit.storage import digest, write_whole
+from gazekit.training.fitting import FitContext
+from gazekit.training.model import is_blended
 from gazekit.version import __version__
-
-_FITTERS: dict[str, Callable[[Fitting], Estimator]] = {
-    **dict.fromkeys(PERSONAL_MODELS, fit_personal),
-    "menet": fit_menet,
-    "plain": fit_plain,
-    "linear": fit_linear,
-    "linear-mixed": fit_linear_mixed,
-    "svr": fit_svr,
-}
 
 logger = logging.getLogger(__name__)
 
@@ -74,9 +59,7 @@ class FitJob:
             for path in (self.start, Path(self.settings.weights or ""))
             if path and path.is_file()
         ]
-        return hashlib.sha256(
-            repr((__version__, settings, built, as_seen(self.rows), self.start, files)).encode()
-        ).hexdigest()[:24]
+        return digest(__version__, settings, built, as_seen(self.rows), self.start, files)
 
     @property
     def folder(self) -> Path:
@@ -86,14 +69,13 @@ class FitJob:
     def file(self) -> Path:
         return self.folder / "fit.safetensors"
 
-    @property
-    def input_kind(self) -> Literal["eyes", "face"]:
-        return "face" if self.settings.backbone == "alexnet" else "eyes"
-
     def input_spec(self) -> InputSpec:
-        spec = input_spec(self.dataset, self.rows, self.input_kind)
-        takes_landmarks = self.settings.is_personal and self.settings.is_default_network
-        return spec if takes_landmarks else spec.model_copy(update={"landmarks": 0})
+        """With the preprocessing of the network that it starts from, if there is one."""
+        spec = input_spec(self.dataset, self.rows, BACKBONES[self.settings.backbone].takes)
+        takes_landmarks = MODELS[self.settings.model].is_personal and is_blended(self.settings)
+        start = self._starting_features(spec)
+        preprocessing = (start.spec.inputs if start else spec).preprocessing
+        return spec.model_copy(update={"landmarks": spec.landmarks * takes_landmarks, "preprocessing": preprocessing})
 
     @cached_property
     def saw(self) -> dict[str, list[str]]:
@@ -126,9 +108,9 @@ class FitJob:
         samples = Samples.load(self.dataset, self.rows, self.input_spec(), extras)
         start, checkpoint = self._starting_features(samples.spec), self.folder / "checkpoint.safetensors"
         with threads_for(self.settings):
-            _FITTERS[self.settings.model](Fitting(samples, self.settings, start, checkpoint, self._note_step)).write(
-                self.file
-            )
+            MODELS[self.settings.model].fit(
+                FitContext(samples, self.settings, start, checkpoint, self._note_step)
+            ).write(self.file)
         self._note_step(1, 1)
         return Estimator.read(self.file)
 
@@ -145,7 +127,8 @@ class FitJob:
     def _starting_features(self, spec: InputSpec) -> Features | None:
         if self.start:
             return Estimator.read(self.start).features
-        return pretrained(spec) if self.settings.is_default_network and self.settings.weights is None else None
+        is_default = self.settings.recipe != "paper" and self.settings.weights is None
+        return pretrained(spec, self.settings.backbone) if is_default else None
 
     def _lock(self) -> FileLock:
         return FileLock(self.folder.with_suffix(".lock"))
@@ -178,17 +161,17 @@ def watching(jobs: Sequence[FitJob], progress: Progress) -> Iterator[None]:
 
 
 def processes_for(settings: ModelSettings, jobs: int | None) -> int | None:
-    """Compact fits run side by side. A large network gets all the cores, or the GPU, to itself."""
-    return jobs if settings.backbone == "compact" else jobs or 1
+    """Small networks are fitted side by side. A large network gets all the cores, or the GPU, to itself."""
+    return jobs if BACKBONES[settings.backbone].is_small else jobs or 1
 
 
 @contextmanager
 def threads_for(settings: ModelSettings) -> Iterator[None]:
-    """A compact network gains little from more threads, and with one its result is the same for any --jobs."""
-    if settings.backbone != "compact":
+    """A small network gains little from more threads, and with one its result is the same for any --jobs."""
+    if not BACKBONES[settings.backbone].is_small:
         yield
         return
-    if settings.has_network:
+    if MODELS[settings.model].has_network:
         import torch  # noqa: F401  # the limit only reaches thread pools that are loaded
     with one_thread():
         yield

@@ -2,9 +2,7 @@
 
 import os
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +12,13 @@ from torch.nn import functional
 
 from gazekit.errors import DamagedFileError
 from gazekit.geometry.arrays import Floats, Ints
-from gazekit.models.backbones.compact import ANGLE_SCALE
 from gazekit.models.descriptors import contrast
 from gazekit.models.inputs import VIEW_SIGNS
 from gazekit.models.network import GazeNetwork
 from gazekit.models.readout import Tensors, prefixed, under
 from gazekit.models.tensor_file import read_tensors, write_tensors
 from gazekit.samples.loading import Samples
+from gazekit.threads import prefetched
 from gazekit.training.augmentation import augment
 from gazekit.training.optimizer import AdamW
 from gazekit.training.recipes import Recipe
@@ -34,7 +32,7 @@ CHECKPOINT_TIME_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Targets:
     """What each row of the samples teaches."""
 
     gaze_rad: Floats
@@ -65,11 +63,11 @@ class Trainer:
         if checkpoint and checkpoint.is_file():
             self._restore(checkpoint)
 
-    def train(self, lesson: Lesson, until_step: int | None = None) -> None:
+    def train(self, targets: Targets, until_step: int | None = None) -> None:
         self.network.train()
         cuda = self.torch_device.type == "cuda"
         with torch.backends.cudnn.flags(enabled=True, deterministic=True):
-            for batch, devices in self._batches(lesson, range(self.step, until_step or self.recipe.steps)):
+            for batch, devices in self._batches(targets, range(self.step, until_step or self.recipe.steps)):
                 images, head_rad, shares, gaze_rad = (torch.from_numpy(part).to(self.torch_device) for part in batch)
                 with torch.autocast("cuda", torch.bfloat16, enabled=cuda and torch.cuda.is_bf16_supported(False)):
                     _, of_views_rad = self.network(images, head_rad, devices)
@@ -81,43 +79,40 @@ class Trainer:
 
     def _learn(self, of_views_rad: torch.Tensor, shares: torch.Tensor, gaze_rad: torch.Tensor) -> None:
         count, views = shares.shape
-        misses_rad = of_views_rad.view(count, views, 2) * shares.new_tensor(VIEW_SIGNS[:views]) - gaze_rad[:, None]
-        joint_rad = (misses_rad * shares[..., None]).sum(1)
-        loss = self._loss(joint_rad).mean() + LONE_VIEW_WEIGHT * (self._loss(misses_rad) * shares).sum(1).mean()
+        residuals_rad = of_views_rad.view(count, views, 2) * shares.new_tensor(VIEW_SIGNS[:views]) - gaze_rad[:, None]
+        joint_rad = (residuals_rad * shares[..., None]).sum(1)
+        loss = self._loss(joint_rad).mean() + LONE_VIEW_WEIGHT * (self._loss(residuals_rad) * shares).sum(1).mean()
         self._optimizer.step(loss, self.recipe.rate_at(self.step))
         self.errors_deg[self.step] = joint_rad.detach().norm(dim=1).mean().rad2deg().item()
 
-    def _loss(self, misses_rad: torch.Tensor) -> torch.Tensor:
-        scaled = misses_rad * ANGLE_SCALE
+    def _loss(self, residuals_rad: torch.Tensor) -> torch.Tensor:
+        scale = self._samples.spec.preprocessing.angle_scale
+        scaled = residuals_rad * scale
         if self.recipe.as_paper:
             return scaled.square().mean(-1)
         zeros = torch.zeros_like(scaled)
-        return functional.smooth_l1_loss(scaled, zeros, reduction="none", beta=HUBER_RAD * ANGLE_SCALE).mean(-1)
+        return functional.smooth_l1_loss(scaled, zeros, reduction="none", beta=HUBER_RAD * scale).mean(-1)
 
-    def _batches(self, lesson: Lesson, steps: range) -> Iterator[tuple[list[Floats], list[int]]]:
+    def _batches(self, targets: Targets, steps: range) -> Iterator[tuple[list[Floats], list[int]]]:
         """Made ahead by threads: one beside a CPU, and enough to feed a GPU."""
-        cumulative = np.cumsum(lesson.weights)
+        cumulative = np.cumsum(targets.weights)
 
         def make(step: int) -> tuple[list[Floats], list[int]]:
             rng = np.random.default_rng([self._seed, step])
             rows = np.searchsorted(cumulative, rng.random(self.recipe.batch) * cumulative[-1], side="right")
-            rows = rows[np.argsort(lesson.devices[rows], kind="stable")]
+            rows = rows[np.argsort(targets.devices[rows], kind="stable")]
             inputs = self._samples.inputs(rows)
             images = inputs.flat_images
             if self._samples.spec.kind == "eyes":
-                images = contrast(images if self.recipe.as_paper else augment(images, rng))
-            batch = [images, inputs.head_rad.reshape(-1, 2), inputs.shares, lesson.gaze_rad[rows].astype(np.float32)]
+                images = contrast(
+                    images if self.recipe.as_paper else augment(images, rng), self._samples.spec.preprocessing
+                )
+            batch = [images, inputs.head_rad.reshape(-1, 2), inputs.shares, targets.gaze_rad[rows].astype(np.float32)]
             own_layers = step >= self.recipe.shared_first * self.recipe.steps
-            return batch, lesson.devices[rows].repeat(inputs.shares.shape[1]).tolist() if own_layers else []
+            return batch, targets.devices[rows].repeat(inputs.shares.shape[1]).tolist() if own_layers else []
 
         threads = 1 if self.torch_device.type == "cpu" else min(8, os.cpu_count() or 1)
-        with ThreadPoolExecutor(threads) as pool:
-            ahead: deque[Future[tuple[list[Floats], list[int]]]] = deque()
-            for step in steps:
-                ahead.append(pool.submit(make, step))
-                if len(ahead) > 2 * threads:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
+        return prefetched(make, steps, threads, 2 * threads)
 
     def _save(self, path: Path) -> None:
         started_s = time.monotonic()

@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from gazekit.registries import BACKBONES, MODELS
 from gazekit.runs.settings import ModelSettings
-
-VIEWS_A_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -15,8 +14,7 @@ class Recipe:
     learning_rate: float
     weight_decay: float = 0.0
     shared_first: float = 0.0
-    """The share of the steps before devices' own layers join in. Were they there from the start, they would learn each
-    sitting's light by heart, and the shared layers would never learn to see through it."""
+    """As in `Hyperparameters`."""
     as_paper: bool = False
     """Plain Adam at a constant rate on the squared error, with no augmentation."""
 
@@ -32,8 +30,9 @@ class Recipe:
 
 def recipe_for(settings: ModelSettings, events: int, views: int, warm: bool = False) -> Recipe:
     """`warm` says that the network has learned from other eyes before, which few samples must not overwrite."""
-    batch = 16 if settings.backbone == "alexnet" else VIEWS_A_BATCH // views
-    batch = max(2, min(batch, 2 * events))  # batch normalization needs two
+    backbone = BACKBONES[settings.backbone]
+    usual = backbone.hyperparameters
+    batch = max(2, min(usual.images_a_batch // views, 2 * events))  # batch normalization needs two
 
     def steps(epochs: float, least: int = 1) -> int:
         return (
@@ -44,11 +43,8 @@ def recipe_for(settings: ModelSettings, events: int, views: int, warm: bool = Fa
 
     if settings.recipe == "paper":
         return Recipe(steps(60), batch, 1e-5, as_paper=True)
-    if settings.backbone == "alexnet":
-        return Recipe(steps(15), batch, 1e-4)
-    if settings.backbone != "compact":
-        return Recipe(steps(10, 100), batch, 1e-3, 0.05, 0.75)
-    # Few samples need more passes each, and many need fewer.
-    by_root = round(18 * math.sqrt(events * views))
-    rate = 4e-3 * math.sqrt(events / (events + 100) if warm else 1)
-    return Recipe(steps(0 if settings.is_personal else 12, max(by_root, 100)), batch, rate, 0.05, 0.75)
+    by_root = round(usual.steps_per_root_image * math.sqrt(events * views))
+    # One person's many samples repeat each other, so for them the square root alone decides.
+    epochs = 0 if by_root and MODELS[settings.model].is_personal else usual.epochs
+    rate = usual.learning_rate * math.sqrt(events / (events + 100) if warm and backbone.pretrained else 1)
+    return Recipe(steps(epochs, max(by_root, usual.min_steps)), batch, rate, usual.weight_decay, usual.shared_first)

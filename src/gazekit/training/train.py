@@ -12,37 +12,38 @@ from gazekit.errors import GazekitError
 from gazekit.evaluation.errors import score_rows
 from gazekit.evaluation.splits import apart_from, holdout
 from gazekit.evaluation.unseen import unseen_by, with_test_session
-from gazekit.models.estimator import History
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError
+from gazekit.registries import BACKBONES, MODELS
 from gazekit.runs.folders import new_run_folder, writing_runs
-from gazekit.runs.info import Fit, RunInfo
+from gazekit.runs.info import RunInfo, StoredFit
 from gazekit.runs.run import Run
 from gazekit.runs.scores import ERRORS, is_useless
 from gazekit.runs.settings import TrainSettings
 from gazekit.runs.unfinished import fits_cache
 from gazekit.runs.writer import write_run
-from gazekit.samples.catalogue import catalogue, current_dataset, name_in, named, sessions_of, within_limits
+from gazekit.samples.catalogue import catalogue, name_in, named, sessions_of, within_limits
+from gazekit.samples.datasets import current_dataset, dataset_for
 from gazekit.training.duration import expected_seconds, in_words
 from gazekit.training.jobs import FitJob, processes_for, watching
+from gazekit.training.model import require_compatible
 from gazekit.training.participants import devices_of, participants_of
 from gazekit.wording import counted
 
 MIN_SAMPLES = 5
 """For each participant of a personal model, or in all for a model across people."""
 QUICK_SAMPLES, USUAL_EPOCHS = 6000, 25
-"""Compact fits of up to this many samples in all start without an estimate of their time."""
-_OWNER_KEYS = {"multi-device": ["participant"], "pooled": ["participant"], "single-device": ["participant", "device"]}
+"""Small networks on up to this many samples in all start without an estimate of their time."""
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class _Plan:
-    fit: Fit
+class _PlannedFit:
+    fit: StoredFit
     final: FitJob
     scored: FitJob | None
     """Without the holdout. Where that leaves the same samples, it is `final`."""
@@ -61,12 +62,13 @@ def train(
     progress: Progress = silent,
 ) -> Run:
     new_run_folder(study, name, settings.model, overwrite)
-    dataset = current_dataset(study, settings)
+    require_compatible(settings)
+    start = Run.open(study, settings.init) if settings.init else None
+    dataset = dataset_for(start, settings.dataset_name) if start else current_dataset(study, settings)
     everything = catalogue(dataset)
     rows = named(everything, settings.participants, settings.devices)
     limit = {name_in(rows, "device", device): most for device, most in settings.limit.items()}
     settings = settings.model_copy(update={"limit": limit})
-    start = Run.open(study, settings.init) if settings.init else None
     new = unseen_by(start, dataset, everything, start.info.participants) if start else everything
     held = rows[:0] if settings.holdout == "none" else holdout(rows)
     plans = list(_plans(study, dataset, rows, held[held.index.isin(new.index)], settings, start))
@@ -94,7 +96,7 @@ def train(
     return run
 
 
-def _distinct_jobs(plans: list[_Plan]) -> list[FitJob]:
+def _distinct_jobs(plans: list[_PlannedFit]) -> list[FitJob]:
     return list({job.key: job for plan in plans for job in (plan.scored, plan.final) if job}.values())
 
 
@@ -103,7 +105,7 @@ def _fit_all(jobs: list[FitJob], workers: Workers, progress: Progress) -> None:
         list(workers.run(_fit, jobs))
 
 
-def _scored(plan: _Plan, learned_before: pd.DataFrame, everything: pd.DataFrame) -> _Plan:
+def _scored(plan: _PlannedFit, learned_before: pd.DataFrame, everything: pd.DataFrame) -> _PlannedFit:
     """With its scores. A validation that the model misses altogether may have been looked past, and is not learned."""
     try:
         if plan.scored is None:
@@ -130,7 +132,7 @@ def _scored(plan: _Plan, learned_before: pd.DataFrame, everything: pd.DataFrame)
     return replace(plan, fit=fit, final=replace(plan.final, rows=rows), scores=scores)
 
 
-def _without_the_forgotten(plans: list[_Plan]) -> list[_Plan]:
+def _without_the_forgotten(plans: list[_PlannedFit]) -> list[_PlannedFit]:
     """The caller holds the lock on runs, which `forget` takes after it has marked the sessions."""
     gone = [plan for plan in plans if plan.final.is_forgotten]
     for job in _distinct_jobs(gone):
@@ -142,7 +144,9 @@ def _without_the_forgotten(plans: list[_Plan]) -> list[_Plan]:
     return [plan for plan in plans if plan not in gone]
 
 
-def _info(study: Study, plans: list[_Plan], rows: pd.DataFrame, settings: TrainSettings, start: Run | None) -> RunInfo:
+def _info(
+    study: Study, plans: list[_PlannedFit], rows: pd.DataFrame, settings: TrainSettings, start: Run | None
+) -> RunInfo:
     dataset, saw = plans[0].final.dataset, {name for plan in plans for name in plan.fit.saw}
     people = saw | {name for plan in plans for name in plan.held["participant"].unique()}
     before = {name: each for name, each in start.info.participants.items() if name in saw} if start else {}
@@ -157,11 +161,11 @@ def _info(study: Study, plans: list[_Plan], rows: pd.DataFrame, settings: TrainS
 
 
 def _em_history(run: Run) -> tuple[list[float], list[float]]:
-    history = run.load(run.info.fits[0]).history if run.info.settings.model == "menet" else History()
+    history = run.load(run.info.fits[0]).history
     return history.log_likelihood, history.validation_error_deg
 
 
-def _explain_holdout(plans: list[_Plan], settings: TrainSettings, start: Run | None) -> None:
+def _explain_holdout(plans: list[_PlannedFit], settings: TrainSettings, start: Run | None) -> None:
     if settings.holdout != "none" and not any(plan.scored for plan in plans):
         unseen = f" that {start.name} has not seen" if start else ""
         logger.info("Nothing is held out: that takes 20 explicit samples%s on one device.", unseen)
@@ -174,9 +178,9 @@ def _fit(job: FitJob) -> None:
 
 def _plans(
     study: Study, dataset: Dataset, rows: pd.DataFrame, held: pd.DataFrame, settings: TrainSettings, start: Run | None
-) -> Iterator[_Plan]:
+) -> Iterator[_PlannedFit]:
     final = _with_enough(rows, within_limits(rows, settings), settings)
-    keys = _OWNER_KEYS.get(settings.model, [])
+    keys = list(MODELS[settings.model].one_fit_for)
     owners = final[keys].drop_duplicates().to_dict("records") if keys else [{}]
     for index, owner in enumerate(owners):
         own, own_held = _owned(final, owner), _owned(held, owner)
@@ -188,8 +192,10 @@ def _plans(
         job, scored = (
             FitJob(dataset, part, settings, fits_cache(study), start_file, start_saw) for part in (own, own_before)
         )
-        fit = Fit(file=f"fit-{index}.safetensors", saw=sorted(job.saw), devices=list(own["device"].unique()), **owner)
-        yield _Plan(fit, job, scored if len(own_held) and len(own_before) else None, own_held)
+        fit = StoredFit(
+            file=f"fit-{index}.safetensors", saw=sorted(job.saw), devices=list(own["device"].unique()), **owner
+        )
+        yield _PlannedFit(fit, job, scored if len(own_held) and len(own_before) else None, own_held)
 
 
 def _owned(rows: pd.DataFrame, owner: dict[str, str]) -> pd.DataFrame:
@@ -200,7 +206,7 @@ def _with_enough(rows: pd.DataFrame, final: pd.DataFrame, settings: TrainSetting
     """Someone who has only just begun must not stop everybody else's training."""
     counts = final["participant"].value_counts().reindex(rows["participant"].unique(), fill_value=0)
     least = 1 if settings.limit else MIN_SAMPLES
-    few = counts[counts < least] if settings.is_personal or len(final) < least else counts[:0]
+    few = counts[counts < least] if MODELS[settings.model].is_personal or len(final) < least else counts[:0]
     listed = (
         ", ".join(f"{name} has {count}" for name, count in few.items()) or "those participants and devices have none"
     )
@@ -215,8 +221,7 @@ def _with_enough(rows: pd.DataFrame, final: pd.DataFrame, settings: TrainSetting
     return final[~final["participant"].isin(few.index)]
 
 
-def _starting_fit(start: Run, owner: dict[str, str], settings: TrainSettings, job: FitJob) -> Fit:
-    start.require_normalization(job.dataset.settings)
+def _starting_fit(start: Run, owner: dict[str, str], settings: TrainSettings, job: FitJob) -> StoredFit:
     fits, participant = start.info.fits, owner.get("participant", "")
     fit = fits[0] if len(fits) == 1 else start.fit_for(participant, owner.get("device", ""))
     if fit is None:
@@ -224,8 +229,8 @@ def _starting_fit(start: Run, owner: dict[str, str], settings: TrainSettings, jo
             f"{start.name} has several fits and none is for {participant or 'everybody'}. Pass --init a run across "
             "people, such as one of --model plain."
         )
-    has_network = {"output", "hidden"} & set(start.load(fit).features.spec.blocks)
-    if not has_network or not settings.has_network or start.info.settings.backbone != settings.backbone:
+    have_networks = start.load(fit).features.has_network and MODELS[settings.model].has_network
+    if not have_networks or start.info.settings.backbone != settings.backbone:
         raise GazekitError(
             f"--init needs both runs to have a network on one backbone; {start.name}'s is another or none."
         )
@@ -239,8 +244,9 @@ def _announce(jobs: list[FitJob], settings: TrainSettings, workers: int) -> None
         logger.info("Imported patches have no landmarks, so a fit with some uses none. To keep them apart: --devices.")
     if any(job.share_done() for job in jobs):
         logger.info("Going on from where an earlier fit stopped.")
-    if settings.backbone != "compact" and not (settings.weights or settings.init):
+    backbone = BACKBONES[settings.backbone]
+    if backbone.loads_weights and not (settings.weights or settings.init):
         logger.info("%s starts from random weights. For ImageNet's, pass --weights imagenet.", settings.backbone)
     passes = sum(len(job.rows) for job in jobs) * (settings.epochs or USUAL_EPOCHS)
-    if settings.backbone != "compact" or passes > QUICK_SAMPLES * USUAL_EPOCHS:
+    if not backbone.is_small or passes > QUICK_SAMPLES * USUAL_EPOCHS:
         logger.info("Training will take %s on this machine.", in_words(expected_seconds(jobs, workers)))

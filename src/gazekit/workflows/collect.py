@@ -16,12 +16,12 @@ from gazekit.collector.hardware import (
     may_be_their_own,
     other_hardware,
 )
-from gazekit.collector.recorder import Recorder, Seat, last_scene, session_info
+from gazekit.collector.recorder import Destination, Recorder, last_scene, session_info
 from gazekit.collector.window_loop import ending, sit
 from gazekit.display.screens import Monitor, find_monitor
 from gazekit.display.window import Window
 from gazekit.errors import GazekitError
-from gazekit.protocols.protocol import BACKGROUND, Plan, load_plan
+from gazekit.protocols.protocol import BACKGROUND, Protocol, load_protocol
 from gazekit.protocols.runner import START, Position
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.descriptions import changed
@@ -42,7 +42,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Options:
-    protocol: Plan | str | Path = "explicit"
+    protocol: Protocol | str | Path = "explicit"
     ui: Toolkit = "pygame"
     camera: int | str | Path = 0
     monitor: int | None = None
@@ -63,14 +63,14 @@ def collect(
     known = study.described(device_name, participant)
     with Camera(options.camera, known.frame_px if known else None) as camera:
         monitor = find_monitor(options.monitor, known)
-        seat = _take_seat(study, participant, device_name, monitor, camera, options)
-        check = FaceCheck(seat.device) if options.face_check else None
-        stage = Stage(seat.device.kind, *monitor.size_px)
+        destination = _destination(study, participant, device_name, monitor, camera, options)
+        check = FaceCheck(destination.device) if options.face_check else None
+        stage = Stage(destination.device.kind, *monitor.size_px)
         setup = Setup(
             front_end=options.ui if plan else "background", consent=consent, stage=stage, plan=plan, seed=seed
         )
         if plan:
-            recorder = Recorder.start(seat, setup, session_info(plan.name), now_ns(), position)
+            recorder = Recorder.start(destination, setup, session_info(plan.name), now_ns(), position)
             with (
                 ending(recorder),
                 _open_window(options.ui, stage, monitor) as window,
@@ -79,28 +79,28 @@ def collect(
                 sit(recorder, window, feed)
             writer = recorder.writer
         else:
-            writer = _log_background(seat, setup, monitor, camera, check)
+            writer = _log_background(destination, setup, monitor, camera, check)
     return Recorded.read(writer.folder) if writer else None
 
 
 def _log_background(
-    seat: Seat, setup: Setup, monitor: Monitor, camera: Camera, check: FaceCheck | None
+    destination: Destination, setup: Setup, monitor: Monitor, camera: Camera, check: FaceCheck | None
 ) -> SessionWriter | None:
     from gazekit.collector.background.logger import BackgroundLogger
 
     info = session_info(BACKGROUND)
-    logger = BackgroundLogger(setup.stage, monitor, lambda: seat.new_session(setup, info), now_ns())
+    logger = BackgroundLogger(setup.stage, monitor, lambda: destination.new_session(setup, info), now_ns())
     with ending(logger), Feed(camera, logger.add_frame, check) as feed:
         logger.run(feed)
     return logger.writer
 
 
-def _fresh(protocol: Plan | str | Path) -> tuple[Plan | None, int, Position]:
-    plan = protocol if isinstance(protocol, Plan) else None if protocol == BACKGROUND else load_plan(protocol)
+def _fresh(protocol: Protocol | str | Path) -> tuple[Protocol | None, int, Position]:
+    plan = protocol if isinstance(protocol, Protocol) else None if protocol == BACKGROUND else load_protocol(protocol)
     return plan, secrets.randbits(32), START
 
 
-def _unfinished(study: Study, participant: str, device_name: str) -> tuple[Plan | None, int, Position]:
+def _unfinished(study: Study, participant: str, device_name: str) -> tuple[Protocol | None, int, Position]:
     theirs = study.sessions_at(participant, device_name)
     last = theirs[-1] if theirs else None
     if isinstance(last, LiveSession) and last.setup.plan:
@@ -110,9 +110,9 @@ def _unfinished(study: Study, participant: str, device_name: str) -> tuple[Plan 
     raise GazekitError(f"{participant} has no unfinished session at '{device_name}'. Leave out --resume.")
 
 
-def _take_seat(
+def _destination(
     study: Study, participant: str, device_name: str, monitor: Monitor, camera: Camera, options: Options
-) -> Seat:
+) -> Destination:
     """Describes a device that is new, or new to this participant, and refuses other hardware under their names."""
     known, may_be_new = study.described(device_name, participant), may_be_their_own(study, participant, device_name)
     difference = known and hardware_difference(known, monitor.size_px, camera.name)
@@ -136,7 +136,7 @@ def _take_seat(
     if device.guessed:
         guessed = ", ".join(device.guessed)
         _log.info("Guessed from its kind: %s. To measure, run: gazekit calibrate --device %s", guessed, device_name)
-    return Seat(study, participant, checked_name("device", device_name), device, is_new)
+    return Destination(study, participant, checked_name("device", device_name), device, is_new)
 
 
 def _has_diagonal(device: Device, diagonal_in: float | None) -> bool:

@@ -3,7 +3,7 @@
 from gazekit.collector.simulated import simulate_session
 from gazekit.errors import GazekitError
 from gazekit.progress import Progress, silent
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import Device
 from gazekit.recording.study import Study
@@ -11,8 +11,8 @@ from gazekit.runs.run import Run
 from gazekit.workflows.models import build_dataset, train
 
 PARTICIPANT = "simulated"
-SITTINGS = (80, 30)
-"""Circles on each device. The last sitting is held out."""
+SESSIONS = (80, 30)
+"""Circles on each device. The last session is held out."""
 DEVICES = {
     "laptop": Device.model_validate(
         {
@@ -32,15 +32,15 @@ DEVICES = {
 
 
 def demo(study: Study, progress: Progress = silent) -> Run:
-    """Records what the study lacks of the simulated sittings, builds, and trains the run `demo`."""
+    """Records what the study lacks of the simulated sessions, builds, and trains the run `demo`."""
     if set(study.participant_names()) - {PARTICIPANT} or set(study.device_names()) - set(DEVICES):
         raise GazekitError(
             f"{study.root} is in use, and simulated faces must not get into it. Pass --study a new folder."
         )
     recorded = [session.device_name for session in study.sessions()]
     for number, (name, device) in enumerate(DEVICES.items()):
-        for sitting, circles in list(enumerate(SITTINGS))[recorded.count(name) :]:
-            plan = Plan(name="explicit", step=(Circles(targets=circles),))
-            simulate_session(study, PARTICIPANT, name, device, plan, 10 * number + sitting, progress)
+        for session, circles in list(enumerate(SESSIONS))[recorded.count(name) :]:
+            plan = Protocol(name="explicit", step=(Circles(targets=circles),))
+            simulate_session(study, PARTICIPANT, name, device, plan, 10 * number + session, progress)
     build_dataset(study, progress=progress)
     return train(study, name="demo", overwrite=True, progress=progress)

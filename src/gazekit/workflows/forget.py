@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 class Traces:
     """What `forget` removes."""
 
-    who: Identity
+    grouping: Identity
     folders: list[Path]
     """Theirs in `recordings/`. There may be several, whose names differ only in letter case or encoding."""
     sessions: list[Path]
@@ -52,30 +52,35 @@ def find_traces(study: Study, participant: str) -> Traces:
     under_name = {key for each, ids in stored if name_key(each) == name_key(name) for key in ids}
     others = {each: ids for each, ids in recorded.items() if each not in theirs}
     ids = under_name.union(*(recorded[each] for each in theirs)).difference(*others.values())
-    who = Identity(name, frozenset(ids), frozenset(each for each, keys in stored if not ids.isdisjoint(keys)))
+    grouping = Identity(name, frozenset(ids), frozenset(each for each, keys in stored if not ids.isdisjoint(keys)))
 
     samples: dict[Path, int] = {}
     for folder, session in built:
-        if who.matches(session.participant, [session.id]):
+        if grouping.matches(session.participant, [session.id]):
             samples[folder] = samples.get(folder, 0) + session.samples
     folders = [study.recordings / each for each in theirs]
     sessions = sorted(path for folder in folders for path in folder.glob("*/*") if _is_session(path))
     renamed_to = [each for each, keys in others.items() if keys & under_name]
     return Traces(
-        who, folders, sessions, samples, runs.fits_of(study, who) + experiments.experiments_of(study, who), renamed_to
+        grouping,
+        folders,
+        sessions,
+        samples,
+        runs.fits_of(study, grouping) + experiments.experiments_of(study, grouping),
+        renamed_to,
     )
 
 
 def forget(study: Study, participant: str) -> Traces:
     """The marks come first, which stops recordings and fits. The recordings go last, so that it can be run again."""
     traces = find_traces(study, participant)
-    mark_forgotten(study, *traces.who.session_ids)
+    mark_forgotten(study, *traces.grouping.session_ids)
     for session in traces.sessions:
         with suppress(DamagedFileError):
             mark_forgotten(study, SessionInfo.read(session / SESSION_FILE).content_sha256)
-    runs.forget_participant(study, traces.who)
-    experiments.forget_participant(study, traces.who)
-    datasets.forget_participant(study, traces.who)
+    runs.forget_participant(study, traces.grouping)
+    experiments.forget_participant(study, traces.grouping)
+    datasets.forget_participant(study, traces.grouping)
     for folder in traces.folders:
         for session in list(filter(_is_session, folder.glob("*/*"))):
             remove_while_in_use(session)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gazekit.choices import Align, BackboneName, LandmarkerName, ModelName
+from gazekit.choices import Align, LandmarkerName
 from gazekit.dataset.settings import BuildSettings
 from gazekit.progress import Progress, silent
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run
-from gazekit.runs.settings import ModelSettings, TrainSettings
+from gazekit.runs.settings import DEFAULT_BACKBONE, PAPER_BACKBONE, ModelSettings, TrainSettings
 from gazekit.storage import validated
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ def train(
     *,
     devices: Sequence[str] = (),
     participants: Sequence[str] = (),
-    model: ModelName = "multi-device",
-    backbone: BackboneName | None = None,
+    model: str = "multi-device",
+    backbone: str | None = None,
     name: str | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
@@ -71,9 +71,11 @@ def load_run(study: Study, name: str | Path | None = None) -> Run:
     return Run.open(study, name)
 
 
-def with_backbone(options: dict[str, Any], backbone: BackboneName | None) -> dict[str, Any]:
+def with_backbone(options: dict[str, Any], backbone: str | None) -> dict[str, Any]:
     """The paper's recipe goes with the paper's network, unless another is named."""
-    return options | {"backbone": backbone or ("alexnet" if options.get("recipe") == "paper" else "compact")}
+    return options | {
+        "backbone": backbone or (PAPER_BACKBONE if options.get("recipe") == "paper" else DEFAULT_BACKBONE)
+    }
 
 
 def build_for_recipe(

@@ -12,7 +12,7 @@ from gazekit.display.screens import find_monitor
 from gazekit.errors import GazekitError
 from gazekit.face.normalization import Normalization
 from gazekit.progress import Progress, silent
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import PRESETS
 from gazekit.recording.live.setup import Consent
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CIRCLES = 40
-PLAN = Plan(name="explicit", step=(Circles(targets=CIRCLES, head_prompt_every=8),))
+PROTOCOL = Protocol(name="explicit", step=(Circles(targets=CIRCLES, head_prompt_every=8),))
 ENOUGH_CIRCLES = 20
 
 
@@ -73,7 +73,9 @@ def _record(study: Study, participant: str, device: str, options: Options, dialo
     consent, monitor, diagonal_in = dialogue.ask_consent(), find_monitor(options.monitor), options.diagonal_in
     if not (diagonal_in or monitor.size_mm or study.described(device, participant)):
         diagonal_in = dialogue.ask_diagonal(PRESETS[monitor.likely_kind].diagonal_in)
-    recorded = collect(study, participant, device, consent, replace(options, protocol=PLAN, diagonal_in=diagonal_in))
+    recorded = collect(
+        study, participant, device, consent, replace(options, protocol=PROTOCOL, diagonal_in=diagonal_in)
+    )
     if not has_run and (count := _circles_recorded(study, participant, device)) < ENOUGH_CIRCLES:
         raise GazekitError(f"{count} circles are recorded, and it takes {ENOUGH_CIRCLES}. Run this again.")
     return recorded is not None

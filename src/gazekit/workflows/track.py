@@ -61,7 +61,10 @@ def _monitor(tracker: Tracker, number: int | None) -> "Monitor":
     monitor = find_monitor(number, predictor.device)
     if tracker.is_live and monitor.size_px != predictor.screen.size_px:
         logger.warning(
-            "%s has a screen of %d×%d px, and this is %s.", predictor.who.device, *predictor.screen.size_px, monitor
+            "%s has a screen of %d×%d px, and this is %s.",
+            predictor.grouping.device,
+            *predictor.screen.size_px,
+            monitor,
         )
     return monitor
 

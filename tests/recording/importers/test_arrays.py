@@ -3,7 +3,7 @@ import pytest
 
 from gazekit.dataset.build.builder import build_dataset
 from gazekit.errors import GazekitError
-from gazekit.recording.importers.arrays import read_patches
+from gazekit.recording.importing.patches import read_patches
 from gazekit.recording.importing.recordings import import_recordings
 from gazekit.recording.study import Study
 from gazekit.video.images import decode_image

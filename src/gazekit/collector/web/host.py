@@ -12,12 +12,12 @@ from typing import Any
 
 from gazekit.collector.consent import consent_now, consent_text, earlier_consent
 from gazekit.collector.face_check import FaceCheck
-from gazekit.collector.recorder import Recorder, Seat, session_info
+from gazekit.collector.recorder import Destination, Recorder, session_info
 from gazekit.collector.web.devices import as_held, offered
 from gazekit.collector.web.messages import Opening
 from gazekit.collector.web.visits import GazeVisit, RecordingVisit, Tracker, Visit
 from gazekit.errors import GazekitError
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Disturbed, Pressed, Shown
@@ -44,7 +44,7 @@ class Host:
 
     study: Study
     participant: str
-    plan: Plan
+    plan: Protocol
     device_name: str | None = None
     """Where given, pages have no choice of device."""
     consent_stated: bool = False
@@ -70,23 +70,27 @@ class Host:
 
     def record(self, opening: Opening) -> str:
         """Returns the visit's id, which is also the session's."""
-        seat, text = self._seat(opening), consent_text(self.study)
+        destination, text = self._destination(opening), consent_text(self.study)
         consent = self._consent() or (consent_now(text, "asked") if opening.agreed_to == text else None)
         if consent is None:
             raise GazekitError("Without consent nothing is recorded. Reload the page.")
-        stage = Stage(seat.device.kind, *opening.layout.stage_px, opening.layout.corner_px)
+        stage = Stage(destination.device.kind, *opening.layout.stage_px, opening.layout.corner_px)
         seed, frame_px = secrets.randbits(32), opening.frame_px
         setup = Setup(front_end="web", consent=consent, stage=stage, plan=self.plan, seed=seed, frame_px=frame_px)
         info = session_info(self.plan.name)
         self._session_ids.append(info.id)
-        self._admit(info.id, RecordingVisit(frame_px, Recorder.start(seat, setup, info), self._check(seat.device)))
-        _log.info("%s is at %s.", self.participant, seat.device_name)
+        self._admit(
+            info.id, RecordingVisit(frame_px, Recorder.start(destination, setup, info), self._check(destination.device))
+        )
+        _log.info("%s is at %s.", self.participant, destination.device_name)
         return info.id
 
     def watch(self, opening: Opening) -> str | None:
         """None where there is no model to watch with."""
-        seat = self._seat(opening)
-        tracker = self.open_tracker and self.open_tracker(seat.participant, seat.device_name, seat.device)
+        destination = self._destination(opening)
+        tracker = self.open_tracker and self.open_tracker(
+            destination.participant, destination.device_name, destination.device
+        )
         if tracker is None:
             return None
         self._admit(visit_id := uuid.uuid4().hex, GazeVisit(opening.frame_px, tracker))
@@ -123,11 +127,11 @@ class Host:
         for visit_id in list(self._visits):
             self.drop(visit_id)
 
-    def _seat(self, opening: Opening) -> Seat:
+    def _destination(self, opening: Opening) -> Destination:
         if opening.participant != self.participant:
             raise GazekitError("The host has moved on to another participant. Reload the page.")
         name = choose("device", opening.device, [self.device_name] if self.device_name else self.study.device_names())
-        return Seat(
+        return Destination(
             self.study,
             self.participant,
             name,

@@ -9,7 +9,7 @@ import numpy as np
 from gazekit.dataset.alignment.gaze_timing import MIN_EVENTS, Timing, estimate_timing
 from gazekit.dataset.alignment.windows import Place, Windows, gather_regression, gather_windows
 from gazekit.dataset.build.picks import Pick
-from gazekit.dataset.build.session_job import Measured, Plan
+from gazekit.dataset.build.session_job import MeasuredSession, SessionJob
 from gazekit.dataset.manifest import Lag
 from gazekit.dataset.reasons import Reason
 
@@ -31,14 +31,14 @@ class Alignment:
     notices: list[str] = field(default_factory=list)
 
 
-def align(plans: Sequence[Plan]) -> list[Alignment]:
+def align(jobs: Sequence[SessionJob]) -> list[Alignment]:
     """One for each plan, with a pick for each of its events that has a window."""
-    sessions = [Measured(plan) for plan in plans]
+    sessions = [MeasuredSession(job) for job in jobs]
     windows, places = gather_windows(sessions)
-    max_gap_s = plans[0].settings.max_gap_ms / 1000
+    max_gap_s = jobs[0].settings.max_gap_ms / 1000
     timing = estimate_timing(windows, gather_regression(sessions), max_gap_s) if len(windows) >= MIN_EVENTS else None
     picks = _estimated_picks(windows, timing) if timing else _assumed_picks(windows, max_gap_s)
-    alignments = [Alignment() for _ in plans]
+    alignments = [Alignment() for _ in jobs]
     for place, pick in zip(places, picks, strict=True):
         if pick is not None:
             alignments[place.session].picks[place.event] = _within_session(pick, place)
@@ -49,7 +49,7 @@ def align(plans: Sequence[Plan]) -> list[Alignment]:
             for place, lag_s in zip(places, lags_s.tolist(), strict=True)
             if place.session == number
         ]
-        kinds = Counter((measured.plan.events[event].kind, lag_s) for event, lag_s in own)
+        kinds = Counter((measured.job.events[event].kind, lag_s) for event, lag_s in own)
         alignment.lags = [
             Lag(event=kind, lag_ms=round(1000 * lag_s), estimated=timing is not None, events=count)
             for (kind, lag_s), count in sorted(kinds.items())
@@ -112,10 +112,10 @@ def _drop_if_unrelated(alignment: Alignment) -> None:
         )
 
 
-def _explain_the_rest(measured: Measured, alignment: Alignment) -> None:
+def _explain_the_rest(measured: MeasuredSession, alignment: Alignment) -> None:
     """An event with no fit frame near its lag takes the reason of the frame that is there."""
-    plan, lags_ns = measured.plan, {lag.event: lag.lag_ms * 1e6 for lag in alignment.lags}
-    for index, (event, candidates) in enumerate(zip(plan.events, plan.candidates, strict=True)):
+    job, lags_ns = measured.job, {lag.event: lag.lag_ms * 1e6 for lag in alignment.lags}
+    for index, (event, candidates) in enumerate(zip(job.events, job.candidates, strict=True)):
         if candidates.is_window and not candidates.reason and index not in alignment.picks:
             assert measured.times_ns is not None
             rows = measured.rows(index)

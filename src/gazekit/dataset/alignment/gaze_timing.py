@@ -80,14 +80,14 @@ def _best_common_lag(windows: Windows, ridge: CrossValidatedRidge, max_gap_s: fl
 
 def _explain(windows: Windows, gaze_rad: Floats, lags_s: Floats, max_gap_s: float) -> Timing:
     """`gaze_rad` is (E, W, 2): the estimate for each frame of each window."""
-    misses_rad = gaze_rad - windows.labels_rad
-    at_lag_rad = misses_rad[np.arange(len(windows)), windows.nearest(lags_s, np.inf)[1]]
+    residuals_rad = gaze_rad - windows.labels_rad
+    at_lag_rad = residuals_rad[np.arange(len(windows)), windows.nearest(lags_s, np.inf)[1]]
     near_rad = _spread_rad(at_lag_rad, windows)
     # Eyes that are elsewhere miss the target as one target misses another.
     first_labels_rad = windows.labels_rad[:, 0]
     target_spread_rad = _by_group(first_labels_rad, windows.devices, np.std)
     far_rad = np.maximum(np.hypot(np.sqrt(2) * target_spread_rad, near_rad), 2 * near_rad)
-    odds = _density(misses_rad, near_rad) / _density(misses_rad, far_rad) * windows.valid
+    odds = _density(residuals_rad, near_rad) / _density(residuals_rad, far_rad) * windows.valid
     curves = _agreement_curves(windows, odds / (1 + odds), max_gap_s)
     tops = np.array([_top(curve) for curve in curves])
     prior = np.zeros_like(odds)
@@ -108,17 +108,19 @@ def _explain(windows: Windows, gaze_rad: Floats, lags_s: Floats, max_gap_s: floa
     )
 
 
-def _spread_rad(misses_rad: Floats, windows: Windows) -> Floats:
+def _spread_rad(residuals_rad: Floats, windows: Windows) -> Floats:
     """(E, 2): the robust spread of the misses of each event's group, and of its device where the group is small."""
-    of_group, of_device = (_by_group(np.abs(misses_rad), ids, np.median) for ids in (windows.groups, windows.devices))
+    of_group, of_device = (
+        _by_group(np.abs(residuals_rad), ids, np.median) for ids in (windows.groups, windows.devices)
+    )
     share = _by_group(np.ones((len(windows), 1)), windows.groups, np.sum)
     share = share / (share + MIN_EVENTS)
     return np.maximum(_MAD_TO_SD * (share * of_group + (1 - share) * of_device) * 0.85, MIN_SPREAD_RAD)
 
 
-def _density(misses_rad: Floats, spread_rad: Floats) -> Floats:
+def _density(residuals_rad: Floats, spread_rad: Floats) -> Floats:
     """Student's t with 6 degrees of freedom in two dimensions, up to a constant."""
-    squares = ((misses_rad / spread_rad[:, None]) ** 2).sum(axis=2)
+    squares = ((residuals_rad / spread_rad[:, None]) ** 2).sum(axis=2)
     return np.asarray((1 + squares / 6) ** -4 / spread_rad.prod(axis=1, keepdims=True))
 
 

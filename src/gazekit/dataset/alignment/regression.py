@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from gazekit.geometry.arrays import Floats, Image, Ints, Mask
+from gazekit.models.descriptors import pixels
+from gazekit.models.inputs import Preprocessing
+from gazekit.models.regression import FoldedRidge
 
 FOLDS = 6
-PATCH_PX = (20, 12)
+PATCH_WIDTH_PX = 20
 RIDGE = 300.0
 """For features of unit variance."""
 MAX_TRAINING_ROWS = 6000
@@ -20,11 +22,8 @@ def eye_features(eyes: Image, landmarks: Floats, head_pitch_yaw_rad: Floats, see
 
     All that is of an eye that (N, 2) `seen` denies is NaN.
     """
-    small = np.empty((len(eyes), 2, *PATCH_PX[::-1]), np.float32)
-    for index in np.ndindex(small.shape[:2]):
-        patch = np.log1p(cv2.resize(eyes[index], PATCH_PX, interpolation=cv2.INTER_AREA), dtype=np.float32)
-        small[index] = patch - cv2.blur(patch, (7, 7))
-    small /= small.std(axis=(2, 3), keepdims=True) + 1e-3
+    step = max(1, round(eyes.shape[-1] / PATCH_WIDTH_PX))
+    small = pixels(eyes.reshape(-1, *eyes.shape[2:]), Preprocessing(), step).reshape(len(eyes), 2, -1)
     small[~seen] = np.nan
     return np.hstack([small.reshape(len(eyes), -1), landmarks, head_pitch_yaw_rad]).astype(np.float16)
 
@@ -41,7 +40,7 @@ class CrossValidatedRidge:
     features: Floats
     """(frames, D)."""
     sessions: Ints
-    """Each frame's session. Light and seat differ between sessions, so each gets an offset of its own."""
+    """Each frame's session. Light and posture differ between sessions, so each gets an offset of its own."""
     folds: Ints
     """Each frame's fold. Frames that are close in time share one."""
 
@@ -51,12 +50,13 @@ class CrossValidatedRidge:
         rows, labels_rad, weights = rows[::step], labels_rad[::step], weights[::step]
         features = self.features[rows].astype(np.float32)
         mean, scale = features.mean(axis=0), features.std(axis=0) + 1e-3
-        root_weights = np.sqrt(weights, dtype=np.float32)[:, None]
-        known = np.hstack([self._design(rows, mean, scale), labels_rad], dtype=np.float32) * root_weights
-        moments = np.array([part.T @ part for part in (known[self.folds[rows] == fold] for fold in range(FOLDS))])
-        others = (moments.sum(axis=0) - moments).astype(np.float64)
-        size = known.shape[1] - 2
-        coefficients = np.linalg.solve(others[:, :size, :size] + RIDGE * np.eye(size), others[:, :size, size:])
+        design, members = self._design(rows, mean, scale), (self.folds[rows] == np.arange(FOLDS)[:, None])
+        batches = (
+            (f, design[own], labels_rad[own].astype(np.float32), weights[own].astype(np.float32))
+            for f, own in enumerate(members)
+        )
+        ridge = FoldedRidge(batches, FOLDS)
+        coefficients = np.array([ridge.solve(np.full(design.shape[1], RIDGE), fold) for fold in range(FOLDS)])
         predicted = np.empty((len(wanted), 2))
         for start in range(0, len(wanted), _BLOCK_ROWS):
             block = wanted[start : start + _BLOCK_ROWS]

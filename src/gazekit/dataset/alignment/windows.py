@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazekit.dataset.alignment.regression import FOLDS, CrossValidatedRidge, eye_features, fill_unseen
-from gazekit.dataset.build.session_job import Measured
+from gazekit.dataset.build.session_job import MeasuredSession
 from gazekit.geometry.arrays import Floats, Ints, Mask
 
 FOLD_BLOCK_NS = 4_000_000_000
@@ -51,11 +51,11 @@ class Place:
     """The number of its session's row 0."""
 
 
-def gather_windows(sessions: Sequence[Measured]) -> tuple[Windows, list[Place]]:
+def gather_windows(sessions: Sequence[MeasuredSession]) -> tuple[Windows, list[Place]]:
     """Of the implicit events that have a fit frame. Explicit events are never looked at."""
     places, found, first_frame = [], [], 0
     for number, measured in enumerate(sessions):
-        for index, candidates in enumerate(measured.plan.candidates):
+        for index, candidates in enumerate(measured.job.candidates):
             if candidates.is_window and len(rows := measured.fit_rows(index)):
                 places.append(Place(number, index, first_frame))
                 found.append(rows)
@@ -65,18 +65,18 @@ def gather_windows(sessions: Sequence[Measured]) -> tuple[Windows, list[Place]]:
     devices, groups = [], []
     for index, (place, rows) in enumerate(zip(places, found, strict=True)):
         measured = sessions[place.session]
-        event = measured.plan.events[place.event]
+        event = measured.job.events[place.event]
         assert measured.times_ns is not None
         frames[index, : len(rows)] = place.first_frame + rows
         offsets_s[index, : len(rows)] = (measured.times_ns[rows] - event.time_ns) / 1e9
         labels_rad[index, : len(rows)] = measured.labels_rad(np.full(len(rows), place.event), rows)
-        devices.append(measured.plan.session.device_name)
+        devices.append(measured.job.session.device_name)
         groups.append(f"{devices[-1]}/{event.kind}")
     numbered = (np.unique(names, return_inverse=True)[1] for names in (devices, groups))
     return Windows(frames, offsets_s, labels_rad, *numbered), places
 
 
-def gather_regression(sessions: Sequence[Measured]) -> CrossValidatedRidge:
+def gather_regression(sessions: Sequence[MeasuredSession]) -> CrossValidatedRidge:
     """Over the same numbering of frames. At least one frame must have a face."""
     features, numbers, folds = np.empty(0), [], []
     first_frame, total = 0, sum(len(measured.records) for measured in sessions)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from gazekit.dataset.folders import Folders, building
 from gazekit.dataset.keys import Keys, session_keys
 from gazekit.dataset.manifest import CARD_FILE, REPORT_FILE, BuiltSession
-from gazekit.dataset.build.publishing import Finished, publish
+from gazekit.dataset.build.publishing import WrittenSession, publish
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.reasons import meaning
 from gazekit.dataset.build.rows import SUMMARY_FILE
@@ -94,15 +94,15 @@ def _needs_publishing(dataset: Dataset, previous: Dataset | None, has_new_shards
     return has_new_shards or dataset != previous or not described
 
 
-def _finished_before(folders: Folders, previous: Dataset | None, keys: dict[Session, Keys]) -> dict[Session, Finished]:
+def _finished_before(folders: Folders, previous: Dataset | None, keys: dict[Session, Keys]) -> dict[Session, WrittenSession]:
     """The sessions whose shards are whole, in the dataset or from a build that was cut short."""
     published = {built.keys.rows: built for built in previous.sessions} if previous else {}
     finished = {}
     for session, key in keys.items():
-        parts = [Finished(published[key.rows], folders.dataset)] if key.rows in published else []
+        parts = [WrittenSession(published[key.rows], folders.dataset)] if key.rows in published else []
         with suppress(DamagedFileError):
             aside = folders.of_rows(session, key)
-            parts.append(Finished(BuiltSession.read(aside / SUMMARY_FILE), aside))
+            parts.append(WrittenSession(BuiltSession.read(aside / SUMMARY_FILE), aside))
         if part := next((part for part in parts if part.is_intact()), None):
             finished[session] = part
     realigned = {session.participant for session, key in keys.items() if key.is_shared and session not in finished}

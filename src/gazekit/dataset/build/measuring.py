@@ -22,6 +22,7 @@ from gazekit.face.visibility.freezing import EyeRegion
 from gazekit.face.head_pose import HeadPose, fit_head_pose
 from gazekit.face.landmarks import Face, Landmarker
 from gazekit.face.landmarkers import open_landmarker
+from gazekit.face.pipelines import Pipeline
 from gazekit.face.normalization import normalize
 from gazekit.face.visibility.people import People
 from gazekit.geometry.arrays import Floats, Image
@@ -86,7 +87,7 @@ class _Measurer:
         self._intrinsics = cache(chunk.device.intrinsics)
         if self._annotations is None:
             with _opening:
-                self._landmarker = _landmarker(chunk.settings.landmarks, threading.get_ident())
+                self._landmarker = _landmarker(chunk.settings.landmarks, chunk.settings.normalization.pipeline, threading.get_ident())
             self._follower = Follower(self._landmarker, people)
         self._following = Following(informed=people is not None)
         self.notices: list[str] = []
@@ -128,7 +129,7 @@ class _Measurer:
         else:
             found, eyes = self._follower.examine_eyes(frame_bgr, found)
             face = as_seen(found, eyes.seen)
-            pose = fit_head_pose(face, intrinsics)
+            pose = fit_head_pose(face, intrinsics, self._chunk.settings.normalization.pipeline)
         normalized = normalize(frame_bgr, face, pose, intrinsics, self._chunk.settings.normalization)
         assert normalized.face is not None
         patches, seen = np.stack([normalized.left_eye, normalized.right_eye]), list(eyes.seen[::-1])
@@ -180,5 +181,5 @@ def _open_session(folder: Path, key: str, thread: int) -> Session:
 
 
 @cache
-def _landmarker(name: LandmarkerName, thread: int) -> Landmarker:
-    return open_landmarker(name)
+def _landmarker(name: LandmarkerName, pipeline: Pipeline, thread: int) -> Landmarker:
+    return open_landmarker(name, pipeline)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gazekit.dataset.build.session_job import Measured
+from gazekit.dataset.build.session_job import MeasuredSession
 
 MAX_EXTRAS = 3
 
@@ -18,13 +18,13 @@ class Pick:
     weight: float = 1.0
 
 
-def first_fit(measured: Measured, event: int) -> Pick:
+def first_fit(measured: MeasuredSession, event: int) -> Pick:
     """The best candidate that passes quality control. A hold keeps all such frames as extras, its sample's too."""
-    if reason := measured.plan.candidates[event].reason:
+    if reason := measured.job.candidates[event].reason:
         return Pick(None, reason)
     rows = measured.fit_rows(event).tolist()
     if not rows:
         best = int(measured.rows(event)[0])
         return Pick(best, str(measured.reasons[best]))
-    extras = rows if measured.plan.events[event].kind == "hold" else rows[1 : 1 + MAX_EXTRAS]
+    extras = rows if measured.job.events[event].kind == "hold" else rows[1 : 1 + MAX_EXTRAS]
     return Pick(rows[0], extras=tuple(sorted(extras)))

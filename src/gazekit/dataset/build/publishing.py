@@ -14,7 +14,7 @@ from gazekit.own_files import link
 
 
 @dataclass(frozen=True)
-class Finished:
+class WrittenSession:
     session: BuiltSession
     folder: Path
     """Where its shards are now."""
@@ -23,7 +23,7 @@ class Finished:
         return all(shard.is_intact(self.folder, trust_time=True) for shard in self.session.shards)
 
 
-def publish(folders: Folders, settings: BuildSettings, parts: Sequence[Finished]) -> None:
+def publish(folders: Folders, settings: BuildSettings, parts: Sequence[WrittenSession]) -> None:
     """The caller holds the lock."""
     with folders.publishing() as incoming:
         for part in parts:

@@ -12,7 +12,7 @@ from gazekit.dataset.alignment.align import Alignment
 from gazekit.dataset.keys import Keys
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.build.picks import Pick, first_fit
-from gazekit.dataset.build.session_job import Measured, Plan
+from gazekit.dataset.build.session_job import MeasuredSession, SessionJob
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.build.shards import Row, image_cell, write_shards
 from gazekit.recording.imported.sessions import ArraysSession, StillsSession
@@ -26,64 +26,64 @@ _GEOMETRY_COLUMNS = ("origin_x_mm", "origin_y_mm", "origin_z_mm", "gaze_x", "gaz
 
 
 @dataclass
-class Writing:
+class SessionOutput:
     """A session's way through a build. Patches that are normalized already need no plan."""
 
     session: Session
     keys: Keys
     folder: Path
-    plan: Plan | None = None
+    job: SessionJob | None = None
     left_out: Reason | None = None
     mirror_tested: bool = False
     alignment: Alignment = field(default_factory=Alignment)
     notices: list[str] = field(default_factory=list)
 
 
-def write_session(writing: Writing) -> BuiltSession:
-    session = writing.session
-    if writing.plan is None:
+def write_session(output: SessionOutput) -> BuiltSession:
+    session = output.session
+    if output.job is None:
         assert isinstance(session, ArraysSession)
-        results = {"device": None, "data": write_shards(writing.folder, "data", session, _patch_rows(session))}
+        results = {"device": None, "data": write_shards(output.folder, "data", session, _patch_rows(session))}
     else:
-        results = _write_measured(writing, Measured(writing.plan))
+        results = _write_measured(output, MeasuredSession(output.job))
     described = session.info.model_dump(include={"id", "content", "protocol", "dataset", "scaled_labels"})
     names = {"participant": session.participant, "device_name": session.device_name, "name": session.name}
-    built = BuiltSession.model_validate({"keys": writing.keys, **names, **described, **results})
-    built.write(writing.folder / SUMMARY_FILE)
+    built = BuiltSession.model_validate({"keys": output.keys, **names, **described, **results})
+    built.write(output.folder / SUMMARY_FILE)
     return built
 
 
-def _write_measured(writing: Writing, measured: Measured) -> dict[str, Any]:
-    plan, session = measured.plan, writing.session
-    picks = [writing.alignment.picks.get(event) or first_fit(measured, event) for event in range(len(plan.events))]
-    if writing.left_out:
+def _write_measured(output: SessionOutput, measured: MeasuredSession) -> dict[str, Any]:
+    job, session = measured.job, output.session
+    picks = [output.alignment.picks.get(event) or first_fit(measured, event) for event in range(len(job.events))]
+    if output.left_out:
         picks = [
-            pick if plan.candidates[n].reason else Pick(pick.row, writing.left_out) for n, pick in enumerate(picks)
+            pick if job.candidates[n].reason else Pick(pick.row, output.left_out) for n, pick in enumerate(picks)
         ]
     rows = _Rows(measured, picks)
     kept = [(event, pick) for event, pick in enumerate(picks) if not pick.reason]
     samples = [(event, pick.row) for event, pick in kept if pick.row is not None]
     extras = [(event, row) for event, pick in kept for row in pick.extras]
-    times_ns = plan.frame_times_ns
+    times_ns = job.frame_times_ns
     return {
         "device": measured.device,
-        "mirror_mended": plan.device != session.device,
-        "mirror_tested": writing.mirror_tested,
+        "mirror_mended": job.device != session.device,
+        "mirror_tested": output.mirror_tested,
         "recorded_s": session.recorded_s(),
         "damage": session.damage() if isinstance(session, LiveSession) else [],
         "duration_s": None if times_ns is None or not len(times_ns) else float(np.ptp(times_ns)) / 1e9,
         "dropped": Counter(str(pick.reason) for pick in picks if pick.reason),
-        "lags": writing.alignment.lags,
-        "notices": [*writing.notices, *writing.alignment.notices, *measured.measurements.notices, *rows.notices()],
-        "data": write_shards(writing.folder, "data", session, rows.samples(samples, with_face=True)),
-        "extras": write_shards(writing.folder, "extras", session, rows.samples(extras, with_face=False)),
-        "rejected": write_shards(writing.folder, "rejected", session, rows.rejected()),
+        "lags": output.alignment.lags,
+        "notices": [*output.notices, *output.alignment.notices, *measured.measurements.notices, *rows.notices()],
+        "data": write_shards(output.folder, "data", session, rows.samples(samples, with_face=True)),
+        "extras": write_shards(output.folder, "extras", session, rows.samples(extras, with_face=False)),
+        "rejected": write_shards(output.folder, "rejected", session, rows.rejected()),
     }
 
 
 class _Rows:
-    def __init__(self, measured: Measured, picks: Sequence[Pick]) -> None:
-        self._measured, self._picks, self._session = measured, picks, measured.plan.session
+    def __init__(self, measured: MeasuredSession, picks: Sequence[Pick]) -> None:
+        self._measured, self._picks, self._session = measured, picks, measured.job.session
         self._frame_names = self._session.frame_names()
 
     def samples(self, pairs: Sequence[tuple[int, int]], with_face: bool) -> Iterator[Row]:
@@ -127,8 +127,8 @@ class _Rows:
                 yield f"{fault} {self._session.image_paths()[events[0]]}{more}. Such images are left out."
 
     def _event_cells(self, index: int, row: int | None) -> Row:
-        plan = self._measured.plan
-        event = plan.events[index]
+        job = self._measured.job
+        event = job.events[index]
         frame = event.frame if row is None else int(self._measured.records["frame"][row])
         target_x_px, target_y_px = event.target_px or (None, None)
         return {
@@ -137,11 +137,11 @@ class _Rows:
             "source": event.source,
             "event": event.kind,
             "frame": None if frame is None else self._frame_names[frame],
-            "time_ns": None if frame is None or plan.frame_times_ns is None else int(plan.frame_times_ns[frame]),
+            "time_ns": None if frame is None or job.frame_times_ns is None else int(job.frame_times_ns[frame]),
             "event_time_ns": event.time_ns,
             "target_x_px": target_x_px,
             "target_y_px": target_y_px,
-            "fixation_frames": len(plan.candidates[index].frames) if event.kind == "hold" else None,
+            "fixation_frames": len(job.candidates[index].frames) if event.kind == "hold" else None,
         }
 
 

@@ -30,7 +30,7 @@ CHUNK_VIDEO_FRAMES = 900
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class SessionJob:
     """All that a worker needs. The events are read once, so a session that is still growing does no harm."""
 
     session: Session
@@ -43,13 +43,13 @@ class Plan:
     candidates: list[Candidates]
 
     @classmethod
-    def make(cls, session: Session, keys: Keys, settings: BuildSettings, frames_folder: Path) -> "Plan":
+    def make(cls, session: Session, keys: Keys, settings: BuildSettings, frames_folder: Path) -> "SessionJob":
         assert session.device is not None
         events, times_ns = session.events(), session.frame_times_ns()
         candidates = find_candidates(events, times_ns, session.device.screen_geometry(), settings)
         return cls(session, keys, settings, frames_folder, session.device, events, times_ns, candidates)
 
-    def flipped(self) -> "Plan":
+    def flipped(self) -> "SessionJob":
         """For a camera that mirrors its frames although its description says it does not, or the reverse."""
         return replace(self, device=with_mirrored(self.device, not self.device.camera.mirrored))
 
@@ -67,23 +67,23 @@ class Plan:
         return chunks
 
 
-class Measured:
+class MeasuredSession:
     """A plan whose chunks have been measured. A row is an index into `records`."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        keep_to_participant(chunks := plan.chunks())
+    def __init__(self, job: SessionJob) -> None:
+        self.job = job
+        keep_to_participant(chunks := job.chunks())
         self.measurements = Measurements([chunk.path for chunk in chunks])
         self.records = self.measurements.records.copy()
-        self.times_ns = None if plan.frame_times_ns is None else plan.frame_times_ns[self.records["frame"]]
-        self.device = _keep_to_one_camera_mode(plan.device, self.records)
+        self.times_ns = None if job.frame_times_ns is None else job.frame_times_ns[self.records["frame"]]
+        self.device = _keep_to_one_camera_mode(job.device, self.records)
         """With the size of its frames, where the description gave none."""
         self.reasons: NDArray[np.str_] = frame_reasons(self.records, self.times_ns)
         self.fit = self.reasons == ""
 
     def rows(self, event: int) -> Ints:
         """The event's candidates, in their order."""
-        return self.measurements.rows_of(self.plan.candidates[event].frames)
+        return self.measurements.rows_of(self.job.candidates[event].frames)
 
     def fit_rows(self, event: int) -> Ints:
         rows = self.rows(event)
@@ -92,11 +92,11 @@ class Measured:
     @cached_property
     def targets_camera_mm(self) -> Floats:
         """(events, 3). NaN for an event without a target."""
-        session = self.plan.session
+        session = self.job.session
         if isinstance(session, StillsSession) and (given := session.targets_camera_mm()) is not None:
             return given
-        targets_px = np.array([event.target_px or (np.nan, np.nan) for event in self.plan.events]).reshape(-1, 2)
-        return self.plan.device.screen_geometry().to_camera_mm(targets_px)
+        targets_px = np.array([event.target_px or (np.nan, np.nan) for event in self.job.events]).reshape(-1, 2)
+        return self.job.device.screen_geometry().to_camera_mm(targets_px)
 
     def gaze_camera(self, events: Ints, rows: Ints) -> Floats:
         """Unit vectors from the eyes in those rows to the targets of those events."""

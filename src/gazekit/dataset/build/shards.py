@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from gazekit.dataset.manifest import Shard
 from gazekit.dataset.schema import SCHEMAS
 from gazekit.recording.session import Session
-from gazekit.storage import staged
+from gazekit.storage import digest, staged
 
 ROWS_PER_GROUP = 256
 GROUPS_PER_SHARD = 16
@@ -52,4 +52,4 @@ def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 def _stem(session: Session, version: str) -> str:
     """Readable, short and plain enough for any tool's patterns. Other rows of the session get another name."""
     readable = re.sub(r"[^A-Za-z0-9-]+", "_", str(session)).strip("_")[:60] or "session"
-    return f"{readable}-{hashlib.sha256(f'{session}/{version}'.encode()).hexdigest()[:10]}"
+    return f"{readable}-{digest(str(session), version)[:10]}"

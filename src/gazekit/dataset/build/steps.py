@@ -8,12 +8,12 @@ from gazekit.dataset.alignment.align import align
 from gazekit.dataset.build.candidates import frames_to_measure
 from gazekit.dataset.folders import Folders
 from gazekit.dataset.keys import Keys
-from gazekit.dataset.quality.labels import Verdict, check_labels
+from gazekit.dataset.quality.labels import LabelCheck, check_labels
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.build.measuring import measure_chunk
-from gazekit.dataset.build.session_job import Plan
-from gazekit.dataset.build.publishing import Finished
-from gazekit.dataset.build.rows import Writing, write_session
+from gazekit.dataset.build.session_job import SessionJob
+from gazekit.dataset.build.publishing import WrittenSession
+from gazekit.dataset.build.rows import SessionOutput, write_session
 from gazekit.dataset.settings import BuildSettings
 from gazekit.face.landmarkers.model_files import fetch_models
 from gazekit.parallel import Workers
@@ -33,36 +33,36 @@ def build_sessions(
     folders: Folders,
     workers: Workers,
     progress: Progress,
-) -> dict[Session, Finished]:
+) -> dict[Session, WrittenSession]:
     """`sessions` are in the study's order, and include all that any of them is aligned with. `earlier` are built."""
     steps = _Steps(workers, progress)
-    plans = {
-        session: Plan.make(session, keys, settings, folders.of_frames(session, keys))
+    jobs = {
+        session: SessionJob.make(session, keys, settings, folders.of_frames(session, keys))
         for session, keys in sessions.items()
         if session.device is not None
     }
-    writings = {session: Writing(session, keys, folders.of_rows(session, keys)) for session, keys in sessions.items()}
-    if plans and settings.landmarks == "mediapipe":
+    outputs = {session: SessionOutput(session, keys, folders.of_rows(session, keys)) for session, keys in sessions.items()}
+    if jobs and settings.landmarks == "mediapipe":
         fetch_models()  # here, where its notice is seen, and not in each worker
-    workers.expect(sum(_rough_cpu_s(session, plans.get(session)) for session in sessions))
-    steps.measure(list(plans.values()))
-    verdicts = dict(steps.run("Checking labels", check_labels, list(plans.values())))
-    for plan, verdict in _with_known_mirrors(verdicts, earlier):
-        writing = writings[plan.session]
-        writing.plan, writing.left_out = plan.flipped() if verdict.mirrored else plan, verdict.reason
-        writing.notices, writing.mirror_tested = [verdict.notice] if verdict.notice else [], verdict.is_mirror_tested
-    usable = [writing.plan for writing in writings.values() if writing.plan and not writing.left_out]
+    workers.expect(sum(_rough_cpu_s(session, jobs.get(session)) for session in sessions))
+    steps.measure(list(jobs.values()))
+    checks = dict(steps.run("Checking labels", check_labels, list(jobs.values())))
+    for job, check in _with_known_mirrors(checks, earlier):
+        output = outputs[job.session]
+        output.job, output.left_out = job.flipped() if check.mirrored else job, check.reason
+        output.notices, output.mirror_tested = [check.notice] if check.notice else [], check.is_mirror_tested
+    usable = [output.job for output in outputs.values() if output.job and not output.left_out]
     steps.measure(usable)  # only those that were flipped have chunks left
-    shared = (plan for plan in usable if plan.keys.is_shared)
-    by_participant = [list(own) for _, own in groupby(shared, lambda plan: plan.session.participant)]
+    shared = (job for job in usable if job.keys.is_shared)
+    by_participant = [list(own) for _, own in groupby(shared, lambda job: job.session.participant)]
     for own, alignments in steps.run("Aligning events", align, by_participant):
-        for plan, alignment in zip(own, alignments, strict=True):
-            writings[plan.session].alignment = alignment
-    written = steps.run("Writing shards", write_session, list(writings.values()))
-    return {writing.session: Finished(built, writing.folder) for writing, built in written}
+        for job, alignment in zip(own, alignments, strict=True):
+            outputs[job.session].alignment = alignment
+    written = steps.run("Writing shards", write_session, list(outputs.values()))
+    return {output.session: WrittenSession(built, output.folder) for output, built in written}
 
 
-def _with_known_mirrors(verdicts: dict[Plan, Verdict], earlier: list[BuiltSession]) -> Iterator[tuple[Plan, Verdict]]:
+def _with_known_mirrors(checks: dict[SessionJob, LabelCheck], earlier: list[BuiltSession]) -> Iterator[tuple[SessionJob, LabelCheck]]:
     """A session that is too short to tell follows the others from its camera, if those all needed mending."""
 
     def cameras(participant: str, device_name: str, device: Device) -> list[Hashable]:
@@ -76,26 +76,26 @@ def _with_known_mirrors(verdicts: dict[Plan, Verdict], earlier: list[BuiltSessio
         if s.device and s.mirror_tested
     ]
     findings += [
-        (plan.session.participant, plan.session.device_name, plan.device, verdict.mirrored)
-        for plan, verdict in verdicts.items()
-        if verdict.is_mirror_tested
+        (job.session.participant, job.session.device_name, job.device, check.mirrored)
+        for job, check in checks.items()
+        if check.is_mirror_tested
     ]
     mended: dict[Hashable, set[bool]] = {}
     for participant, device_name, device, is_mended in findings:
         for camera in cameras(participant, device_name, device):
             mended.setdefault(camera, set()).add(is_mended)
-    for plan, verdict in verdicts.items():
-        own = cameras(plan.session.participant, plan.session.device_name, plan.device)
-        if not (verdict.is_mirror_tested or verdict.reason) and next(filter(None, map(mended.get, own)), None) == {
+    for job, check in checks.items():
+        own = cameras(job.session.participant, job.session.device_name, job.device)
+        if not (check.is_mirror_tested or check.reason) and next(filter(None, map(mended.get, own)), None) == {
             True
         }:
             notice = "its frames are flipped, as the other sessions from its camera needed."
-            verdict = Verdict(mirrored=True, notice=notice, follows_others=True)
-        yield plan, verdict
+            check = LabelCheck(mirrored=True, notice=notice, follows_others=True)
+        yield job, check
 
 
-def _rough_cpu_s(session: Session, plan: Plan | None) -> float:
-    return 0.01 * len(frames_to_measure(plan.candidates)) if plan else 0.0001 * len(session.frame_names())
+def _rough_cpu_s(session: Session, job: SessionJob | None) -> float:
+    return 0.01 * len(frames_to_measure(job.candidates)) if job else 0.0001 * len(session.frame_names())
 
 
 class _Steps:
@@ -109,8 +109,8 @@ class _Steps:
             self._progress(title, len(results), len(tasks))
         return results
 
-    def measure(self, plans: Sequence[Plan]) -> None:
-        chunks = [chunk for plan in plans for chunk in plan.chunks() if not chunk.path.exists()]
+    def measure(self, jobs: Sequence[SessionJob]) -> None:
+        chunks = [chunk for job in jobs for chunk in job.chunks() if not chunk.path.exists()]
         if not chunks:
             return
         done, total = 0, sum(len(chunk.frames) for chunk in chunks)

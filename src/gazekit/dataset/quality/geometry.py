@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazekit.dataset.build.session_job import Measured
+from gazekit.dataset.build.session_job import MeasuredSession
 from gazekit.dataset.quality.rough_gaze import RoughYaw
 from gazekit.geometry.arrays import Ints
 from gazekit.recording.devices.device import PRESETS
@@ -16,14 +16,14 @@ SLOPE_RANGE, MIN_SAMPLES_FOR_SLOPE = (0.2, 1.7), 12
 """Of the network's estimate on the label. It is near 0.9 on clear pictures, and falls to 0.3 behind glasses."""
 
 
-def contradiction(measured: Measured, events: Ints, rows: Ints, rough: RoughYaw | None) -> str | None:
+def contradiction(measured: MeasuredSession, events: Ints, rows: Ints, rough: RoughYaw | None) -> str | None:
     """What can't be true of these samples, each an event with a row of the measurements."""
-    device, records = measured.plan.device, measured.records[rows]
+    device, records = measured.job.device, measured.records[rows]
     screen, origins_mm = device.screen_geometry(), records["origin_camera_mm"]
     distance_mm = np.median(np.linalg.norm(origins_mm, axis=1))
     nearest_mm, farthest_mm = PRESETS[device.kind].distance_range_mm
     size = "a screen of {:.0f}×{:.0f} mm".format(*screen.size_mm)
-    if unit := other_unit_than_pixels(np.array([measured.plan.events[n].target_px for n in events]), device.screen):
+    if unit := other_unit_than_pixels(np.array([measured.job.events[n].target_px for n in events]), device.screen):
         return f"its x_px and y_px look like {unit}. Convert them to pixels."
     if np.median((origins_mm - screen.corner_camera_mm) @ screen.camera_from_screen[:, 2]) >= 0:
         return "the face would be behind the screen. Check the camera's place."

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from gazekit.dataset.build.candidates import WINDOW_NS
-from gazekit.dataset.build.session_job import Measured, Plan
+from gazekit.dataset.build.session_job import MeasuredSession, SessionJob
 from gazekit.dataset.quality.geometry import contradiction
 from gazekit.dataset.quality.rough_gaze import RoughYaw
 from gazekit.dataset.reasons import Reason
@@ -41,7 +41,7 @@ LAG_STEP_NS = 100_000_000
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LabelCheck:
     mirrored: bool = False
     """The frames, as they were measured, are mirror images."""
     reason: Reason | None = None
@@ -72,60 +72,60 @@ class _Fit:
         return np.asarray(np.arctanh(self.correlation) * np.sqrt(np.maximum(self.count - 5, 0)))
 
 
-def check_labels(plan: Plan) -> Verdict:
-    measured = Measured(plan)
+def check_labels(job: SessionJob) -> LabelCheck:
+    measured = MeasuredSession(job)
     views = _views(measured)
-    if fault := impossibility(plan.device):
-        return _impossible(plan, fault)
+    if fault := impossibility(job.device):
+        return _impossible(job, fault)
     if not views:
-        return Verdict()
+        return LabelCheck()
     events, rows = max(views, key=lambda view: np.abs(_fit(measured, *view).z).sum())
     fit, rough = _fit(measured, events, rows), RoughYaw.of(measured, events, rows)
     # A protocol writes each label itself, at the moment of the click, so only its camera can be wrong.
-    from_outside, is_stills = plan.session.info.content != "live", measured.times_ns is None
+    from_outside, is_stills = job.session.info.content != "live", measured.times_ns is None
     if from_outside and (is_stills or len(views) > 1) and (shifted := _find_shift(measured, views)):
         return shifted
     mirrored, upside_down = (fit.z < OPPOSED_Z) & (fit.correlation < OPPOSED_CORRELATION)
     if from_outside and upside_down:
         notice = "the eyes go up when the labels go down, so it is left out. y_px must count from the screen's top."
-        return Verdict(reason=Reason.LABELS_UPSIDE_DOWN, notice=notice)
+        return LabelCheck(reason=Reason.LABELS_UPSIDE_DOWN, notice=notice)
     if fault := contradiction(measured, events, rows, rough):
-        return _impossible(plan, fault)
+        return _impossible(job, fault)
     as_described, as_mirrored = rough.log_odds() if rough and len(events) >= MIN_EVENTS_FOR_NETWORK else (0.0, 0.0)
     if mirrored or (as_mirrored > CERTAIN_LOG_ODDS and fit.z[0] < AGREEING_Z):
-        found = "not mirrored, although its description says so" if plan.device.camera.mirrored else "mirrored"
+        found = "not mirrored, although its description says so" if job.device.camera.mirrored else "mirrored"
         notice = f"its frames are {found}. That is mended; set mirrored in the device's description for later sessions."
-        return Verdict(mirrored=True, notice=notice)
-    verdict = _unrelated(fit, from_outside) if plan.events[events[0]].source == "explicit" else Verdict()
-    return replace(verdict, unmirrored=bool(fit.z[0] > AGREEING_Z or as_described > CERTAIN_LOG_ODDS / 2))
+        return LabelCheck(mirrored=True, notice=notice)
+    check = _unrelated(fit, from_outside) if job.events[events[0]].source == "explicit" else LabelCheck()
+    return replace(check, unmirrored=bool(fit.z[0] > AGREEING_Z or as_described > CERTAIN_LOG_ODDS / 2))
 
 
-def _impossible(plan: Plan, fault: str) -> Verdict:
+def _impossible(job: SessionJob, fault: str) -> LabelCheck:
     remedy = (
-        f"Correct {plan.session.folder / DEVICE_FILE}."
-        if plan.session.info.content == "live"
+        f"Correct {job.session.folder / DEVICE_FILE}."
+        if job.session.info.content == "live"
         else "Remove its folder from the study, and import it again once it is corrected."
     )
-    return Verdict(reason=Reason.IMPOSSIBLE_GEOMETRY, notice=f"it is left out, since {fault} {remedy}")
+    return LabelCheck(reason=Reason.IMPOSSIBLE_GEOMETRY, notice=f"it is left out, since {fault} {remedy}")
 
 
-def _views(measured: Measured) -> list[tuple[Ints, Ints]]:
+def _views(measured: MeasuredSession) -> list[tuple[Ints, Ints]]:
     """Events, each with a fit row. Events with windows have an unknown lag, so they give a pairing for each lag."""
-    plan, has_irises = measured.plan, np.isfinite(measured.records["iris_offset"][:, 0])
-    usable = {event: rows for event in range(len(plan.events)) if has_irises[rows := measured.fit_rows(event)].any()}
-    timed = {event: rows for event, rows in usable.items() if not plan.candidates[event].is_window}
+    job, has_irises = measured.job, np.isfinite(measured.records["iris_offset"][:, 0])
+    usable = {event: rows for event in range(len(job.events)) if has_irises[rows := measured.fit_rows(event)].any()}
+    timed = {event: rows for event, rows in usable.items() if not job.candidates[event].is_window}
     windows = {event: rows for event, rows in usable.items() if event not in timed}
     if len(timed) >= MIN_EVENTS or len(windows) < MIN_EVENTS or (times_ns := measured.times_ns) is None:
         return [(np.array(list(timed)), np.array([rows[0] for rows in timed.values()]))] if timed else []
 
     def rows_at(lag_ns: int) -> Ints:
-        gaps_ns = ((rows, times_ns[rows] - plan.events[event].time_ns - lag_ns) for event, rows in windows.items())
+        gaps_ns = ((rows, times_ns[rows] - job.events[event].time_ns - lag_ns) for event, rows in windows.items())
         return np.array([rows[np.abs(gap_ns).argmin()] for rows, gap_ns in gaps_ns])
 
     return [(np.array(list(windows)), rows_at(lag_ns)) for lag_ns in range(*WINDOW_NS, LAG_STEP_NS)]
 
 
-def _fit(measured: Measured, events: Ints, rows: Ints) -> _Fit:
+def _fit(measured: MeasuredSession, events: Ints, rows: Ints) -> _Fit:
     known = np.isfinite(measured.targets_camera_mm[events, 0])
     events, records = events[known], measured.records[rows[known]]
     if len(events) < MIN_EVENTS:
@@ -151,7 +151,7 @@ def _fit(measured: Measured, events: Ints, rows: Ints) -> _Fit:
     )
 
 
-def _find_shift(measured: Measured, views: list[tuple[Ints, Ints]]) -> Verdict | None:
+def _find_shift(measured: MeasuredSession, views: list[tuple[Ints, Ints]]) -> LabelCheck | None:
     """Tries the whole session and then its later parts, as one lost row shifts only those that follow it."""
 
     @cache
@@ -159,7 +159,7 @@ def _find_shift(measured: Measured, views: list[tuple[Ints, Ints]]) -> Verdict |
         fits = []
         for events, rows in views:
             moved = events[start:] + shift
-            inside = (moved >= 0) & (moved < len(measured.plan.events))
+            inside = (moved >= 0) & (moved < len(measured.job.events))
             fits.append(np.abs(_fit(measured, moved[inside], rows[start:][inside]).z).sum() / np.sqrt(2))
         return float(max(fits))
 
@@ -173,17 +173,17 @@ def _find_shift(measured: Measured, views: list[tuple[Ints, Ints]]) -> Verdict |
                 f"its labels are shifted by {rows}{' from some row on' if start else ''}: the eyes fit the label "
                 f"{rows} {side}. It is left out. Correct the file, and import it under a new name."
             )
-            return Verdict(reason=Reason.LABELS_SHIFTED, notice=notice)
+            return LabelCheck(reason=Reason.LABELS_SHIFTED, notice=notice)
     return None
 
 
-def _unrelated(fit: _Fit, from_outside: bool) -> Verdict:
+def _unrelated(fit: _Fit, from_outside: bool) -> LabelCheck:
     target_spread_rad, iris_spread_rad = fit.target_spread_rad[0], fit.iris_spread_rad[0]
     testable = fit.count[0] >= UNRELATED_EVENTS and target_spread_rad > UNRELATED_SPREAD_RAD
     if not testable or fit.correlation.max() > UNRELATED_CORRELATION:
-        return Verdict()
+        return LabelCheck()
     # Eyes that hardly seem to move may be hidden behind glasses, and the labels right after all.
     if from_outside and iris_spread_rad > MOVING_SHARE * target_spread_rad:
         notice = "the eyes move, but not with the labels, so it is left out. Check that each row names its own image."
-        return Verdict(reason=Reason.LABELS_UNRELATED, notice=notice)
-    return Verdict(notice="the eyes don't seem to follow the targets. Look at its faces in the report.")
+        return LabelCheck(reason=Reason.LABELS_UNRELATED, notice=notice)
+    return LabelCheck(notice="the eyes don't seem to follow the targets. Look at its faces in the report.")

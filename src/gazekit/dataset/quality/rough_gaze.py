@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazekit.batching import evenly
-from gazekit.dataset.build.session_job import Measured
+from gazekit.dataset.build.session_job import MeasuredSession
 from gazekit.face.normalization import normalized_pitch_yaw
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.inputs import Inputs, InputSpec
@@ -27,9 +27,9 @@ class RoughYaw:
     label_if_mirrored_rad: Floats
 
     @classmethod
-    def of(cls, measured: Measured, events: Ints, rows: Ints) -> "RoughYaw | None":
+    def of(cls, measured: MeasuredSession, events: Ints, rows: Ints) -> "RoughYaw | None":
         """None where the network does not take this dataset's patches."""
-        spec = InputSpec(kind="eyes", size_px=measured.plan.settings.normalization.eye_size_px)
+        spec = InputSpec(kind="eyes", size_px=measured.job.settings.normalization.eye_size_px)
         if (network := pretrained(spec)) is None:
             return None
         chosen = evenly(len(events), MAX_SAMPLES)

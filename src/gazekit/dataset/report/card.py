@@ -6,24 +6,19 @@ from gazekit.dataset.manifest import CARD_FILE
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.reasons import meaning
 from gazekit.dataset.schema import EVENT_COLUMNS, SAMPLE_COLUMNS
+from gazekit.registries import IMPORTERS
 from gazekit.reports.templates import template
 from gazekit.storage import write_whole
 from gazekit.version import __version__
 
-OUTSIDE_SOURCES = {
-    "mpiigaze": "MPIIGaze (Zhang, Sugano, Fritz and Bulling, CVPR 2015), under CC BY-NC-SA 4.0",
-    "mpiifacegaze": "MPIIFaceGaze (Zhang, Sugano, Fritz and Bulling, CVPRW 2017), under CC BY-NC-SA 4.0",
-    "utmultiview": "UT Multiview (Sugano, Matsushita and Sato, CVPR 2014), under its authors' terms",
-}
-
 
 def write_card(dataset: Dataset) -> None:
-    origins = {session.dataset for session in dataset.sessions}
+    origins = sorted({session.dataset for session in dataset.sessions} - {"gazekit"})
     card = template("gazekit.dataset.report", "card.md", text=_as_text, meaning=meaning).render(
         dataset=dataset,
         parts=[part for part in ("extras", "rejected") if any(dataset.paths(s, part) for s in dataset.sessions)],
         columns=EVENT_COLUMNS + SAMPLE_COLUMNS,
-        outside_sources=[credit for origin, credit in OUTSIDE_SOURCES.items() if origin in origins],
+        outside_sources=[credit for name in origins if name in IMPORTERS and (credit := IMPORTERS[name].credit)],
         version=__version__,
     )
     write_whole(dataset.folder / CARD_FILE, card.encode())

@@ -2,9 +2,10 @@
 
 from gazekit.choices import LandmarkerName
 from gazekit.face.landmarks import Landmarker
+from gazekit.face.pipelines import NEWEST_PIPELINE, Pipeline
 
 
-def open_landmarker(name: LandmarkerName = "mediapipe") -> Landmarker:
+def open_landmarker(name: LandmarkerName = "mediapipe", pipeline: Pipeline = NEWEST_PIPELINE) -> Landmarker:
     """A landmarker has state and is not thread-safe: open one for each stream of frames."""
     if name == "dlib":
         from gazekit.face.landmarkers.dlib import DlibLandmarker
@@ -12,4 +13,4 @@ def open_landmarker(name: LandmarkerName = "mediapipe") -> Landmarker:
         return DlibLandmarker()
     from gazekit.face.landmarkers.mediapipe import MeshLandmarker
 
-    return MeshLandmarker()
+    return MeshLandmarker(pipeline)

@@ -15,7 +15,7 @@ from gazekit.geometry.arrays import Floats, Image
 PREDICTOR_FILE = "shape_predictor_68_face_landmarks.dat"
 DEBIAN_MODELS = "/usr/share/dlib"
 RIGID = [36, 39, 42, 45, 27, 30, 33, 31, 35, 48, 54, 51]
-"""The predictor's points at those of `head_pose.FACE_MODEL_MM`."""
+"""The predictor's points at those of `Pipeline.face_model_mm`."""
 EYELIDS = [[36, 37, 38, 39, 40, 41], [45, 44, 43, 42, 47, 46]]
 SIDES = [[36, 39, 31, 32, 0, 1, 2, 3, 27, 28, 29, 30, 33], [45, 42, 35, 34, 16, 15, 14, 13, 27, 28, 29, 30, 33]]
 """Mirror twins that speech and frowns leave in place: eye corners, nostrils, upper jaw and the nose's ridge."""

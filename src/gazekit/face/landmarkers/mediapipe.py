@@ -10,16 +10,12 @@ import numpy as np
 from gazekit.face.landmarkers.detector import MESH_MARGIN, Detector
 from gazekit.face.landmarkers.litert import Network, Square
 from gazekit.face.landmarks import Face
+from gazekit.face.pipelines import Pipeline
 from gazekit.geometry.arrays import Floats, Image
 
 RIGID = [33, 133, 362, 263, 168, 4, 2, 129, 358, 61, 291, 0]
-"""The mesh's vertices at the points of `head_pose.FACE_MODEL_MM`."""
-_MIDLINE = [10, 151, 9, 8, 168, 6, 197, 5, 4, 1, 2, 0]
-_RIGHT = [33, 133, 129, 98, 64, 48, 234, 127, 93, 162, 21, 54, 103, 67, 116, 118, 50, 205, 143, 226, 188, 132]
-_LEFT = [263, 362, 358, 327, 294, 278, 454, 356, 323, 389, 251, 284, 332, 297, 345, 347, 280, 425, 372, 446, 412, 361]
-SIDES = np.array([_RIGHT + _MIDLINE, _LEFT + _MIDLINE])
-"""Vertices on the nose, brow, temples and cheeks, which speech hardly moves, and their mirror twins."""
-_USED, _CORNERS = np.append(RIGID, SIDES), (np.array([0, 0, 1, 1]), np.array([0, 8, 8, 0]))
+"""The mesh's vertices at the points of `Pipeline.face_model_mm`."""
+_CORNERS = (np.array([0, 0, 1, 1]), np.array([0, 8, 8, 0]))
 EYE_MARGIN = 2.3
 """The iris model was trained on squares this much wider than the eye."""
 SETTLED_SHIFT = 0.04
@@ -52,7 +48,8 @@ class _Anchor:
 class MeshLandmarker:
     """Looks where the face was, then around there, then everywhere."""
 
-    def __init__(self) -> None:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._kept = np.append(RIGID, pipeline.mesh_sides)
         self._detector = Detector()
         self._mesh = Network("face_landmark.tflite")
         self._iris = Network("iris_landmark.tflite")
@@ -68,7 +65,10 @@ class MeshLandmarker:
         nearby = self._detector.around(frame_bgr, last) if last else None
         mesh = self._fit_mesh(frame_bgr, nearby) if nearby else None
         if mesh is None and (meshes := self._search(frame_bgr)):
-            mesh, self.passed_over = meshes[0], [_face(other, self._eyes(frame_bgr, other)) for other in meshes[1:]]
+            mesh, self.passed_over = (
+                meshes[0],
+                [self._face(other, self._eyes(frame_bgr, other)) for other in meshes[1:]],
+            )
         if mesh is None:
             self._anchor = None
             return None
@@ -76,12 +76,12 @@ class MeshLandmarker:
         return self._anchored(frame_bgr, mesh, self._eyes(frame_bgr, mesh))
 
     def find_all(self, frame_bgr: Image) -> list[Face]:
-        return [_face(mesh, self._eyes(frame_bgr, mesh)) for mesh in self._search(frame_bgr)]
+        return [self._face(mesh, self._eyes(frame_bgr, mesh)) for mesh in self._search(frame_bgr)]
 
     def find_near(self, frame_bgr: Image, face: Face) -> Face | None:
         nearby = self._detector.around(frame_bgr, _square_of(face))
         mesh = nearby and self._fit_mesh(frame_bgr, nearby)
-        return _face(mesh, self._eyes(frame_bgr, mesh)) if mesh else None
+        return self._face(mesh, self._eyes(frame_bgr, mesh)) if mesh else None
 
     def follow(self, face: Face | None) -> None:
         self._followed, self._anchor, self._steady = _square_of(face) if face else None, None, True
@@ -92,7 +92,7 @@ class MeshLandmarker:
         if anchor and _looks_the_same(frame_bgr, anchor):
             eye = anchor.age % 2
             eyes[eye] = self._eye(frame_bgr, anchor.mesh, eye)
-            if face := _carried_over(anchor, eyes[eye] - anchor.eyes_px[eye]):
+            if face := self._carried_over(anchor, eyes[eye] - anchor.eyes_px[eye]):
                 return face
         mesh = self._fit_mesh(frame_bgr, last, passes=1)
         if mesh is None or not _settled(last, mesh.square):
@@ -104,7 +104,27 @@ class MeshLandmarker:
 
     def _anchored(self, frame_bgr: Image, mesh: _Mesh, eyes_px: Floats) -> Face:
         self._followed, self._anchor = mesh.square, _Anchor(mesh, eyes_px, _glimpse(frame_bgr, mesh.square))
-        return _face(mesh, eyes_px)
+        return self._face(mesh, eyes_px)
+
+    def _face(self, mesh: _Mesh, eyes_px: Floats, shift_px: tuple[float, float] = (0, 0)) -> Face:
+        """With the mesh moved by `shift_px`."""
+        # An outline runs along the lower lid from the outer corner (0) to the inner (8), then along the upper lid.
+        eyelids_px, irises_px = eyes_px[:, :16], eyes_px[:, 16:]
+        right, left = (math.dist(lid[4], lid[12]) / math.dist(lid[0], lid[8]) for lid in eyelids_px.tolist())
+        points_px = mesh.points_px[self._kept] + (*shift_px, 0)
+        rigid_px, sides_px = points_px[: len(RIGID), :2], points_px[len(RIGID) :].reshape(2, -1, 3)
+        rigid_px[:4] = eyes_px[_CORNERS]  # the iris model sees the corners larger, and better
+        centre_px, size_px = np.add(mesh.square[:2], shift_px), mesh.square.side_px / MESH_MARGIN
+        return Face(rigid_px, eyelids_px, irises_px, centre_px, size_px, (right, left), mesh.confidence, sides_px)
+
+    def _carried_over(self, anchor: _Anchor, moves_px: Floats) -> Face | None:
+        """The anchor's face, with both eyes moved as the (21, 2) points of one have, if that is little."""
+        width_px = math.dist(anchor.eyes_px[0, 0], anchor.eyes_px[0, 8])
+        if anchor.age >= MAX_ANCHOR_AGE or np.abs(moves_px).max() > STILL_SHIFT * width_px:
+            return None
+        anchor.age += 1
+        x_px, y_px = ((moves_px[0] + moves_px[8]) / 2).tolist()
+        return self._face(anchor.mesh, anchor.eyes_px + moves_px, (x_px, y_px))
 
     def _search(self, frame_bgr: Image) -> list[_Mesh]:
         meshes: list[_Mesh] = []
@@ -141,28 +161,6 @@ class MeshLandmarker:
         square = Square(x_px, y_px, EYE_MARGIN * math.dist(first, second), _roll_rad(first, second), eye == 1)
         contour, iris = self._iris(frame_bgr, square)
         return self._iris.in_frame_px(np.concatenate([contour[0, :48], iris[0]]).reshape(-1, 3)[:, :2], square)
-
-
-def _face(mesh: _Mesh, eyes_px: Floats, shift_px: tuple[float, float] = (0, 0)) -> Face:
-    """With the mesh moved by `shift_px`."""
-    # An outline runs along the lower lid from the outer corner (0) to the inner (8), then along the upper lid.
-    eyelids_px, irises_px = eyes_px[:, :16], eyes_px[:, 16:]
-    right, left = (math.dist(lid[4], lid[12]) / math.dist(lid[0], lid[8]) for lid in eyelids_px.tolist())
-    points_px = mesh.points_px[_USED] + (*shift_px, 0)
-    rigid_px, sides_px = points_px[: len(RIGID), :2], points_px[len(RIGID) :].reshape(2, -1, 3)
-    rigid_px[:4] = eyes_px[_CORNERS]  # the iris model sees the corners larger, and better
-    centre_px, size_px = np.add(mesh.square[:2], shift_px), mesh.square.side_px / MESH_MARGIN
-    return Face(rigid_px, eyelids_px, irises_px, centre_px, size_px, (right, left), mesh.confidence, sides_px)
-
-
-def _carried_over(anchor: _Anchor, moves_px: Floats) -> Face | None:
-    """The anchor's face, with both eyes moved as the (21, 2) points of one have, if that is little."""
-    width_px = math.dist(anchor.eyes_px[0, 0], anchor.eyes_px[0, 8])
-    if anchor.age >= MAX_ANCHOR_AGE or np.abs(moves_px).max() > STILL_SHIFT * width_px:
-        return None
-    anchor.age += 1
-    x_px, y_px = ((moves_px[0] + moves_px[8]) / 2).tolist()
-    return _face(anchor.mesh, anchor.eyes_px + moves_px, (x_px, y_px))
 
 
 def _glimpse(frame_bgr: Image, square: Square) -> Image:

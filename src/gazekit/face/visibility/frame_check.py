@@ -18,7 +18,7 @@ OPENNESS_FRAMES = 90
 ONE_EYE_CONFIDENCE = 0.5
 
 
-class Verdict(NamedTuple):
+class FrameStatus(NamedTuple):
     status: Literal["ok", "no_face", "several_faces", "frozen", "blink", "eyes_covered"]
     face: Face | None = None
     """The participant's, whatever their eyes do."""
@@ -27,25 +27,27 @@ class Verdict(NamedTuple):
     confidence: float = 0.0
 
 
-class Judge:
+class FrameChecker:
     """For one stream of frames, in order."""
 
     def __init__(self, landmarker: Landmarker, untimed_repeats: int = UNTIMED_REPEATS) -> None:
         self.follower, self._freezing = Follower(landmarker), Freezing(untimed_repeats)
         self._openness: deque[float] = deque(maxlen=OPENNESS_FRAMES)
 
-    def __call__(self, frame_bgr: Image, time_ns: int | None = None) -> Verdict:
+    def __call__(self, frame_bgr: Image, time_ns: int | None = None) -> FrameStatus:
         face = self.follower.find(frame_bgr)
         if isinstance(face, str):
-            return Verdict(face)
+            return FrameStatus(face)
         if self._freezing.is_frozen(self.follower.change, time_ns):
-            return Verdict("frozen", face)
+            return FrameStatus("frozen", face)
         face, eyes = self.follower.examine_eyes(frame_bgr, face)
         if eyes.fault:
-            return Verdict(eyes.fault, face)
+            return FrameStatus(eyes.fault, face)
         usual = statistics.median(self._openness or [eyes.openness])
         if eyes.openness < (closed := blink_openness(usual)):
-            return Verdict("blink", face)
+            return FrameStatus("blink", face)
         self._openness.append(eyes.openness)
         confidence = face.confidence * min(1, (eyes.openness - closed) / max(0.85 * usual - closed, 0.01))
-        return Verdict("ok", as_seen(face, eyes.seen), eyes.seen, confidence * (all(eyes.seen) or ONE_EYE_CONFIDENCE))
+        return FrameStatus(
+            "ok", as_seen(face, eyes.seen), eyes.seen, confidence * (all(eyes.seen) or ONE_EYE_CONFIDENCE)
+        )

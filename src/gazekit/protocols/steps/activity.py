@@ -16,6 +16,10 @@ class Activity(Step):
     activity: ActivityName | None = None
     """By default the one that suits the device."""
 
+    @property
+    def duration_s(self) -> float:
+        return 60 * self.minutes
+
     def introduction(self, stage: Stage) -> tuple[str, str]:
         return ACTIVITIES[self.activity or ACTIVITY_OF_KIND[stage.kind]].INTRODUCTION
 
@@ -23,3 +27,6 @@ class Activity(Step):
         activity = ACTIVITIES[self.activity or ACTIVITY_OF_KIND[stage.kind]](stage, rng)
         while True:
             activity.react((yield activity.scene()))
+
+
+STEP = Activity

@@ -24,3 +24,6 @@ class Circles(Step):
     def script(self, stage: Stage, rng: random.Random, done: int) -> Script:
         points = spread(stage, self.targets, rng)
         return circles(stage, points, done, seconds_to_ns(self.shrink_s), self.head_prompt_every)
+
+
+STEP = Circles

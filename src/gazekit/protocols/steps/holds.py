@@ -20,3 +20,6 @@ class Holds(Step):
 
     def script(self, stage: Stage, rng: random.Random, done: int) -> Script:
         return holds(stage, spread(stage, self.targets, rng), done, seconds_to_ns(self.hold_s))
+
+
+STEP = Holds

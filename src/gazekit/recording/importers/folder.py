@@ -24,7 +24,7 @@ from gazekit.recording.imported.sessions import (
     start_bytes,
 )
 from gazekit.recording.imported.tables import Table, read_table, rows_of, table_bytes
-from gazekit.recording.importing.incoming import Incoming, names_to_import
+from gazekit.recording.importing.incoming import Importer, Incoming, names_to_import
 from gazekit.recording.importing.stills import Folder, stills_files
 from gazekit.recording.importing.units import (
     events_start_s,
@@ -175,3 +175,6 @@ def _times_s(table: Table) -> Floats:
 def _targets_px(table: Table, may_be_empty: NDArray[np.bool_] | bool = False) -> Floats:
     table.refuse_thousands("x_px", "y_px")
     return np.column_stack([table.numbers(axis, may_be_empty) for axis in ("x_px", "y_px")])
+
+
+IMPORTER = Importer(read_folder, takes_studies=True)

@@ -8,7 +8,14 @@ import numpy as np
 from gazekit.errors import GazekitError
 from gazekit.recording.imported.sessions import TARGETS_FILE
 from gazekit.recording.importers._mpii import read_laptop
-from gazekit.recording.importing.incoming import Incoming, find_below, names_to_import, npy_bytes, read_numbers
+from gazekit.recording.importing.incoming import (
+    Importer,
+    Incoming,
+    find_below,
+    names_to_import,
+    npy_bytes,
+    read_numbers,
+)
 from gazekit.recording.importing.stills import Folder, stills_files
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
@@ -34,3 +41,8 @@ def read_mpiifacegaze(study: Study, path: Path, participant: str | None, device:
             stored[TARGETS_FILE] = npy_bytes(rows[kept, FACE_TARGET_MM])
             info = SessionInfo(content="stills", dataset="mpiifacegaze")
             yield Incoming(file, names[file.stem], device or "mpiifacegaze", day, info, stored, laptop)
+
+
+IMPORTER = Importer(
+    read_mpiifacegaze, "MPIIFaceGaze (Zhang, Sugano, Fritz and Bulling, CVPRW 2017), under CC BY-NC-SA 4.0"
+)

@@ -11,7 +11,14 @@ from gazekit.errors import GazekitError
 from gazekit.recording.imported.sessions import EYES_FILE, TARGETS_FILE
 from gazekit.recording.importers._mpii import load_mat, read_laptop
 from gazekit.recording.importing.eye_pairs import Eye, eye_pair_files, unscaled
-from gazekit.recording.importing.incoming import Incoming, find_below, names_to_import, npy_bytes, read_numbers
+from gazekit.recording.importing.incoming import (
+    Importer,
+    Incoming,
+    find_below,
+    names_to_import,
+    npy_bytes,
+    read_numbers,
+)
 from gazekit.recording.importing.stills import Folder, stills_files
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
@@ -84,3 +91,6 @@ def _normalized_eye(side: dict[str, Any]) -> Eye:
     images = np.asarray(side["image"], np.uint8)
     gaze, pose = (np.asarray_chkfinite(side[key], np.float64).reshape(-1, 3) for key in ("gaze", "pose"))
     return Eye(images.reshape(-1, *images.shape[-2:]), gaze, pose)
+
+
+IMPORTER = Importer(read_mpiigaze, "MPIIGaze (Zhang, Sugano, Fritz and Bulling, CVPR 2015), under CC BY-NC-SA 4.0")

@@ -12,7 +12,7 @@ from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.ordering import natural_key
 from gazekit.recording.importing.eye_pairs import Eye, eye_pair_files
-from gazekit.recording.importing.incoming import Incoming, find_below, names_to_import, read_numbers
+from gazekit.recording.importing.incoming import Importer, Incoming, find_below, names_to_import, read_numbers
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 from gazekit.video.images import IMAGE_SUFFIXES
@@ -68,3 +68,6 @@ def _read_images(path: Path) -> Image:
         return np.stack(images)
     except (OSError, ValueError, zipfile.BadZipFile, zlib.error, PIL.Image.DecompressionBombError) as error:
         raise GazekitError(f"{path} is missing or broken ({error}). Download it again.") from error
+
+
+IMPORTER = Importer(read_utmultiview, "UT Multiview (Sugano, Matsushita and Sato, CVPR 2014), under its authors' terms")

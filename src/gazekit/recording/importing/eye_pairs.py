@@ -8,7 +8,7 @@ import numpy as np
 
 from gazekit.geometry.angles import pitch_yaw_from_vector
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.recording.importers.arrays import patches_files
+from gazekit.recording.importing.patches import patches_files
 
 NORMALIZED_DISTANCE_MM = 600
 """Of the virtual camera in MPIIGaze and UT Multiview."""

@@ -4,7 +4,7 @@ import io
 import logging
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -46,6 +46,16 @@ class Incoming:
     files: dict[str, Path | bytes]
     """By their path in the stored session: a file to copy, or the content."""
     device: Device | None = None
+
+
+@dataclass(frozen=True)
+class Importer:
+    read: Callable[[Study, Path, str | None, str | None], Iterable[Incoming]]
+    """From the path, and the participant and device that the user has named."""
+    credit: str | None = None
+    """For the card of a dataset that has sessions whose `dataset` is this importer's name."""
+    takes_studies: bool = False
+    """Whether a path that is another study is merged whole."""
 
 
 @dataclass

@@ -6,11 +6,18 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats
+from gazekit.recording.devices.device import Device
 from gazekit.recording.imported.sessions import LABEL_COLUMNS, LABELS_FILE
 from gazekit.recording.imported.tables import table_bytes
+from gazekit.recording.importing.incoming import Incoming
+from gazekit.recording.importing.units import require_pixels
 from gazekit.recording.names import name_key
+from gazekit.recording.session import SessionInfo
 from gazekit.video.images import IMAGE_SUFFIXES, UnreadableImageError, check_image
 
 MAX_NAMED_FILES = 3
@@ -49,6 +56,18 @@ def stills_files(folder: Folder, images: Sequence[str], targets_px: Floats, list
     names = [unicodedata.normalize("NFC", path.relative_to(folder.path).as_posix()) for path in paths]
     labels = table_bytes(LABEL_COLUMNS, ([name, *px] for name, px in zip(names, targets_px.tolist(), strict=True)))
     return {**dict(zip(names, paths, strict=True)), LABELS_FILE: labels}
+
+
+def session_of_stills(
+    folder: Path, images: Sequence[Path], targets_px: ArrayLike, participant: str, device_name: str, device: Device
+) -> Incoming:
+    """For an importer: images within `folder`, each with the (x, y) on the screen that was looked at."""
+    points_px = np.array(targets_px, float).reshape(len(images), 2)
+    require_pixels(folder, points_px, device.screen)
+    files = stills_files(Folder(folder), [image.relative_to(folder).as_posix() for image in images], points_px, folder)
+    return Incoming(
+        folder, participant, device_name, folder.resolve().name, SessionInfo(content="stills"), files, device
+    )
 
 
 def some(paths: Sequence[Path]) -> str:

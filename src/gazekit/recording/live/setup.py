@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from gazekit.choices import Toolkit
-from gazekit.protocols.protocol import Plan
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.scene import Stage
 from gazekit.storage import Settings, Stored
 
@@ -25,7 +25,7 @@ class Setup(Stored):
     consent: Consent | None
     """None for a simulated participant."""
     stage: Stage
-    plan: Plan | None = None
+    plan: Protocol | None = None
     """None for background logging."""
     seed: int = 0
     frame_px: tuple[int, int] | None = None

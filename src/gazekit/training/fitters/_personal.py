@@ -10,9 +10,11 @@ import pandas as pd
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.estimator import Estimator, History
 from gazekit.models.features import Features, FeatureSpec
-from gazekit.models.readout import Prior, Readout, Who
-from gazekit.training.fitting import Fitting, learning_curve
-from gazekit.training.regression.ridge import USUAL_NOISE_RAD, Ridge, fit_ridge
+from gazekit.models.readout import USUAL_NOISE_RAD, Grouping, Prior, Readout
+from gazekit.registries import MODELS
+from gazekit.training.fitting import FitContext, learning_curve
+from gazekit.training.model import is_blended
+from gazekit.training.regression.ridge import Ridge, fit_ridge
 
 MIN_EVENTS_FROM_SCRATCH = 12
 RIDGE_SHARE, RIDGE_EVENTS = 0.45, 40
@@ -22,12 +24,12 @@ NEW_PARTICIPANT = {"offset_rad": np.radians(5.0), "gain": 0.2, "descriptors": 1.
 """How far `adapt` expects each part to move; for the descriptors, as a share of the ridge's own prior."""
 
 
-def fit_personal(fitting: Fitting) -> Estimator:
+def fit_personal(fitting: FitContext) -> Estimator:
     samples, settings = fitting.samples, fitting.settings
     numbers, names = pd.factorize(samples.rows["device"])
-    devices = list(names) if settings.model == "multi-device" else []
+    devices = list(names) if MODELS[settings.model].has_device_layers else []
     numbers = numbers if devices else np.zeros_like(numbers)
-    if not settings.is_default_network:
+    if not is_blended(settings):
         features, history = _network(fitting, devices, samples.gaze_rad, samples.weights, numbers)
         priors = {
             "device": Prior.of_offset(NEW_DEVICE["offset_rad"], 2),
@@ -52,19 +54,19 @@ def fit_personal(fitting: Fitting) -> Estimator:
 
 
 def _network(
-    fitting: Fitting, devices: list[str], gaze_rad: Floats, weights: Floats, numbers: Ints
+    fitting: FitContext, devices: list[str], gaze_rad: Floats, weights: Floats, numbers: Ints
 ) -> tuple[Features, History]:
-    from gazekit.training.loop import Lesson
+    from gazekit.training.loop import Targets
 
     trainer = fitting.trainer(devices)
-    trainer.train(Lesson(gaze_rad, weights, numbers))
+    trainer.train(Targets(gaze_rad, weights, numbers))
     return fitting.features(trainer, ("output",), devices), History(training_error_deg=learning_curve(trainer))
 
 
 def _readout(ridge: Ridge, fixed: Floats, devices: list[str]) -> Readout:
     constant, descriptors = np.eye(1, fixed.shape[1]), ridge.coefficients.shape[1] - 1
     effects = {
-        Who("", device).level("device"): (gain - 1) * fixed + gain * offset_rad[:, None] * constant
+        Grouping("", device).level("device"): (gain - 1) * fixed + gain * offset_rad[:, None] * constant
         for device, gain, offset_rad in zip(
             devices, ridge.corrections.gains, ridge.corrections.offsets_rad, strict=False
         )

@@ -1,17 +1,20 @@
 """`linear-mixed`: a linear mixed model on the patch's principal components."""
 
 from gazekit.models.estimator import Estimator, History
-from gazekit.training.fitters._baselines import COMPONENTS
-from gazekit.training.fitting import Fitting
-from gazekit.training.regression.components import principal_components
+from gazekit.training.fitting import FitContext
+from gazekit.training.model import Model
+from gazekit.training.regression.components import COMPONENTS, principal_components
 from gazekit.training.regression.feature_table import FeatureTable
-from gazekit.training.regression.mixed_readout import fit_mixed, with_guesses
+from gazekit.training.regression.mixed_readout import fit_mixed, with_predictors
 
 LINEAR_EM_STEPS = 30
 
 
-def fit_linear_mixed(fitting: Fitting) -> Estimator:
+def fit_linear_mixed(fitting: FitContext) -> Estimator:
     features = principal_components(fitting.samples, COMPONENTS)
     table = FeatureTable(features, fitting.samples)
     readout, likelihoods = fit_mixed(table, fitting.settings, fitting.samples.weights, LINEAR_EM_STEPS)
-    return Estimator(features, with_guesses(readout, table, fitting.settings), History(log_likelihood=likelihoods))
+    return Estimator(features, with_predictors(readout, table, fitting.settings), History(log_likelihood=likelihoods))
+
+
+MODEL = Model(fit_linear_mixed, has_random_effects=True)

@@ -1,21 +1,21 @@
 """`svr`: support vector regression on the patch's principal components."""
 
 import numpy as np
+from sklearn.svm import SVR
 
 from gazekit.batching import chunks, evenly
 from gazekit.models.estimator import Estimator
 from gazekit.models.features import Features, FeatureSpec
-from gazekit.training.fitters._baselines import COMPONENTS, without_effects
-from gazekit.training.fitting import Fitting
-from gazekit.training.regression.components import principal_components
+from gazekit.models.readout import Readout
+from gazekit.training.fitting import FitContext
+from gazekit.training.model import Model
+from gazekit.training.regression.components import COMPONENTS, principal_components
 
 SVR_ROWS = 8000
 """Its time grows with the square of the rows, so it learns from this many at most."""
 
 
-def fit_svr(fitting: Fitting) -> Estimator:
-    from sklearn.svm import SVR
-
+def fit_svr(fitting: FitContext) -> Estimator:
     samples, rows = fitting.samples, evenly(len(fitting.samples), SVR_ROWS)
     features = principal_components(samples, COMPONENTS)
     components = np.concatenate([features(samples.inputs(part), None)[..., 1:] for part in chunks(rows)])
@@ -31,5 +31,8 @@ def fit_svr(fitting: Fitting) -> Estimator:
         fixed[axis, 0] = svr.intercept_[0]
         noise_rad2[axis] = np.mean((svr.predict(components[::8, axis]) - labels_rad[::8]) ** 2) + 1e-8
     return Estimator(
-        Features(FeatureSpec(inputs=samples.spec, blocks=("svr",)), tensors), without_effects(fixed, noise_rad2)
+        Features(FeatureSpec(inputs=samples.spec, blocks=("svr",)), tensors), Readout.without_effects(fixed, noise_rad2)
     )
+
+
+MODEL = Model(fit_svr)

@@ -3,21 +3,28 @@
 import numpy as np
 
 from gazekit.batching import chunks, evenly
-from gazekit.models.features import Features, FeatureSpec, pixels_and_head
+from gazekit.models.descriptors import pixels_and_head
+from gazekit.models.features import Features, FeatureSpec
 from gazekit.samples.loading import Samples
 
 BASIS_ROWS = 4000
-WAVE_COMPONENTS = 50
-WAVE_FREQUENCY = 0.8
+FOURIER_COMPONENTS = 50
+FOURIER_FREQUENCY = 0.8
 """In radians for the whole spread of the pixels, and the same for that of the head's angles."""
-WAVES_NORM = 4
-"""Of all waves together. It is near that of a hidden layer, since EM starts with one variance for every slope."""
+FOURIER_NORM = 4
+"""Of all Fourier features together. It is near that of a hidden layer, since EM starts with one variance for every slope."""
+
+COMPONENTS = 100
+"""Of the MeNets paper's baselines."""
 
 
 def principal_components(samples: Samples, most: int) -> Features:
     """The pixels' principal components, and beside them the head's two angles, as strong as the first of those."""
     values = np.concatenate(
-        [pixels_and_head(samples.inputs(rows)) for rows in chunks(evenly(len(samples), BASIS_ROWS))]
+        [
+            pixels_and_head(samples.inputs(rows), samples.spec.preprocessing)
+            for rows in chunks(evenly(len(samples), BASIS_ROWS))
+        ]
     )
     centre = values.mean(axis=0)
     centred = (values - centre).transpose(1, 0, 2)
@@ -30,15 +37,15 @@ def principal_components(samples: Samples, most: int) -> Features:
     return Features(spec, {"components.centre": centre, "components.basis": basis})
 
 
-def random_waves(samples: Samples, count: int, seed: int) -> Features:
+def random_fourier_features(samples: Samples, count: int, seed: int) -> Features:
     """Random Fourier features (Rahimi and Recht 2007). A sum of them is any smooth function of pixels and head."""
-    components = principal_components(samples, WAVE_COMPONENTS)
+    components = principal_components(samples, FOURIER_COMPONENTS)
     values = components(samples.inputs(evenly(len(samples), BASIS_ROWS // 4)), None)[..., 1:]
     variances = values.var(axis=0).mean(axis=0) + 1e-6
     of_parts = np.repeat([variances[:-2].sum(), variances[-2:].sum()], [len(variances) - 2, 2])
     frequencies = np.random.default_rng(seed).normal(size=(len(variances), count // 2)) / np.sqrt(of_parts)[:, None]
     tensors = {
-        "waves.frequencies": (WAVE_FREQUENCY * frequencies).astype(np.float32),
-        "waves.height": np.array(WAVES_NORM / np.sqrt(count / 2), np.float32),
+        "waves.frequencies": (FOURIER_FREQUENCY * frequencies).astype(np.float32),
+        "waves.height": np.array(FOURIER_NORM / np.sqrt(count / 2), np.float32),
     }
     return Features(components.spec.model_copy(update={"blocks": ("waves",)}), components.tensors | tensors)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gazekit.geometry.arrays import Floats
-from gazekit.models.readout import Guess, Prior, Readout
+from gazekit.models.readout import EffectPredictor, Prior, Readout
 from gazekit.runs.settings import ModelSettings
 from gazekit.training.regression.feature_table import FeatureTable
 from gazekit.training.regression.mixed_effects import MixedModel, em_step, initial_model, matrix_root
@@ -41,18 +41,20 @@ def fit_mixed(
     return Readout(fixed, np.array([model.noise for model in models]), priors, effects), likelihoods.tolist()
 
 
-def with_guesses(readout: Readout, table: FeatureTable, settings: ModelSettings) -> Readout:
+def with_predictors(readout: Readout, table: FeatureTable, settings: ModelSettings) -> Readout:
     """Adds h() for each factor: a ridge regression from Γ, or from it and a layer of random units, to Γu."""
     width, units = readout.fixed.shape[1], GUESS_UNITS if settings.unseen == "nonlinear" else 0
     mean_square = np.mean([np.square(features).sum(axis=2).mean() for _, _, features in table])
     hidden = np.random.default_rng(settings.seed).normal(0, 2 / np.sqrt(mean_square), (2, width, units))
-    layer, gram = Guess(hidden, np.empty(0)), np.zeros((2, width + units, width + units))
+    layer, gram = EffectPredictor(hidden, np.empty(0)), np.zeros((2, width + units, width + units))
     products: dict[str, Floats] = {factor: np.zeros((2, width + units, 1)) for factor in settings.group}
-    for who, _, features in table:
+    for grouping, _, features in table:
         widened = layer.widened(features).transpose(1, 2, 0)
         gram += widened @ widened.transpose(0, 2, 1)
         for factor, product in products.items():
-            product += widened @ np.vecdot(features, readout.effects[who.level(factor)]).T[..., None]
+            product += widened @ np.vecdot(features, readout.effects[grouping.level(factor)]).T[..., None]
     gram += GUESS_PENALTY * len(table.samples) * np.eye(width + units)
-    guesses = {factor: Guess(hidden, np.linalg.solve(gram, product)[..., 0]) for factor, product in products.items()}
-    return replace(readout, guesses=guesses)
+    predictors = {
+        factor: EffectPredictor(hidden, np.linalg.solve(gram, product)[..., 0]) for factor, product in products.items()
+    }
+    return replace(readout, predictors=predictors)

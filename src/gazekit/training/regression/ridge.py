@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from gazekit.batching import chunks, evenly
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.descriptors import descriptor_parts
 from gazekit.models.features import Features, FeatureSpec
-from gazekit.models.readout import Tensors
-from gazekit.samples.disk_cache import Shelf
+from gazekit.models.readout import USUAL_NOISE_RAD, Tensors
+from gazekit.models.regression import FoldedRidge, tukey_weights
+from gazekit.samples.disk_cache import DiskCache
 from gazekit.samples.loading import Samples
 from gazekit.training.regression.label_geometry import Corrections, find_corrections
 
@@ -24,9 +24,6 @@ FOLDS, ROUNDS = 5, 2
 PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """For descriptors whose variances sum to 1."""
 MIN_EVENTS_TO_VALIDATE = 10
-OUTLIER_MEDIANS = 6.0
-"""A label that misses by this many times the median miss counts for nothing."""
-USUAL_NOISE_RAD = np.radians(1.2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +49,9 @@ def fit_ridge(samples: Samples, devices: Ints) -> Ridge:
     noise_rad2, penalty = np.full(2, USUAL_NOISE_RAD**2), PENALTIES[1]
     for round_ in range(ROUNDS if samples.events.max() + 1 >= MIN_EVENTS_TO_VALIDATE else 0):
         predicted_rad = design.cross_validate(gaze_rad, weights)
-        misses_rad = np.linalg.norm(predicted_rad - gaze_rad, axis=2)
-        best = int(np.argmin(misses_rad @ weights))
-        penalty, weights = PENALTIES[best], _robust_weights(samples, misses_rad[best])
+        residuals_rad = np.linalg.norm(predicted_rad - gaze_rad, axis=2)
+        best = int(np.argmin(residuals_rad @ weights))
+        penalty, weights = PENALTIES[best], _robust_weights(samples, residuals_rad[best])
         noise_rad2 = np.average((predicted_rad[best] - gaze_rad) ** 2, axis=0, weights=weights) + 1e-8
         if round_ == 0:  # with the wild labels known, and before the last round
             corrections = find_corrections(samples, devices, weights)
@@ -69,7 +66,7 @@ def _descriptor_space(samples: Samples) -> tuple[Tensors, Floats]:
     described = []
     for rows in chunks(evenly(len(samples), BASIS_ROWS)):
         inputs = samples.inputs(rows)
-        parts = descriptor_parts(inputs)
+        parts = descriptor_parts(inputs, samples.spec.preprocessing)
         described.append(inputs.combine(np.hstack(list(parts.values()))))
     sizes = [part.shape[1] for part in parts.values()]
     centred = np.concatenate(described)
@@ -88,22 +85,21 @@ class _Design:
     """The regression's columns, 1 and the components, with the rows on the disk. Pitch and yaw are fitted apart."""
 
     def __init__(self, samples: Samples, features: Features, basis: Floats) -> None:
-        self._folds, self._shelf, self._width = samples.events % FOLDS, Shelf(), 1 + basis.shape[2]
+        self._folds, self._cache, self._width = samples.events % FOLDS, DiskCache(), 1 + basis.shape[2]
         self._chunks = [rows for fold in range(FOLDS) for rows in chunks(np.flatnonzero(self._folds == fold))]
         for rows in self._chunks:
             described = features(samples.inputs(rows), None).transpose(1, 0, 2)
             columns = np.concatenate([described[..., :1], described[..., 1:] @ basis], axis=2)
-            self._shelf.append(columns.astype(np.float32).tobytes())
+            self._cache.append(columns.astype(np.float32).tobytes())
 
     def fit(self, gaze_rad: Floats, weights: Floats, penalty: float) -> Floats:
         """(2, width, 1)."""
-        return self._solve(self._products(gaze_rad, weights).sum(axis=0), penalty)
+        return self._ridge(gaze_rad, weights).solve(self._penalties(penalty))
 
     def cross_validate(self, gaze_rad: Floats, weights: Floats) -> Floats:
         """(penalties, N, 2): for each of `PENALTIES`, each row as the other folds predict it."""
-        of_folds = self._products(gaze_rad, weights)
-        of_others = of_folds.sum(axis=0) - of_folds
-        solutions = [np.dstack([self._solve(products, penalty) for penalty in PENALTIES]) for products in of_others]
+        ridge = self._ridge(gaze_rad, weights)
+        solutions = [np.dstack([ridge.solve(self._penalties(p), fold) for p in PENALTIES]) for fold in range(FOLDS)]
         predicted_rad = np.empty((len(PENALTIES), len(gaze_rad), 2))
         for fold, rows, columns in self._batches():
             predicted_rad[:, rows] = (columns @ solutions[fold]).T
@@ -112,29 +108,24 @@ class _Design:
     def _batches(self) -> Iterator[tuple[int, Ints, Floats]]:
         """A fold's number, some of its rows, and their (2, n, width) columns."""
         for index, rows in enumerate(self._chunks):
-            columns = np.frombuffer(self._shelf.take([index])[0], np.float32).reshape(2, len(rows), -1)
+            columns = np.frombuffer(self._cache.take([index])[0], np.float32).reshape(2, len(rows), -1)
             yield self._folds[rows[0]], rows, columns
 
-    def _products(self, gaze_rad: Floats, weights: Floats) -> Floats:
-        """For each fold, the weighted Gram matrix of the columns, with the labels after them."""
-        products = np.zeros((FOLDS, 2, self._width + 1, self._width + 1))
-        for fold, rows, columns in self._batches():
-            weighted = np.concatenate([columns, gaze_rad[rows].T[..., None]], axis=2) * np.sqrt(weights[rows, None])
-            products[fold] += weighted.transpose(0, 2, 1) @ weighted
-        return products
+    def _ridge(self, gaze_rad: Floats, weights: Floats) -> FoldedRidge:
+        batches = self._batches()
+        return FoldedRidge(
+            ((f, columns, gaze_rad[rows].T[..., None], weights[rows]) for f, rows, columns in batches), FOLDS
+        )
 
-    def _solve(self, products: Floats, penalty: float) -> Floats:
-        """(2, width, 1). The intercept has no penalty."""
-        width = self._width
-        ridge = np.diag([1e-6, *[penalty] * (width - 1)])
-        factors = [linalg.cho_factor(of_axis[:width, :width] + ridge, check_finite=False) for of_axis in products]
-        return np.array([linalg.cho_solve(factors[axis], products[axis, :width, width:]) for axis in range(2)])
+    def _penalties(self, penalty: float) -> list[float]:
+        """The intercept has none."""
+        return [1e-6, *[penalty] * (self._width - 1)]
 
 
-def _robust_weights(samples: Samples, misses_rad: Floats) -> Floats:
+def _robust_weights(samples: Samples, residuals_rad: Floats) -> Floats:
     """Tukey's biweight within each device and source, and less for a source whose labels are the noisier."""
-    misses = samples.rows[["device", "source"]].assign(rad=misses_rad + 1e-9)
-    usual_rad = misses.groupby(["device", "source"])["rad"].transform("median").clip(lower=misses["rad"].median())
-    trust = np.maximum(1 - (misses["rad"] / (OUTLIER_MEDIANS * usual_rad)) ** 2, 0) ** 2
-    of_source_rad = misses.groupby("source")["rad"].transform("median")
+    residuals = samples.rows[["device", "source"]].assign(rad=residuals_rad + 1e-9)
+    usual_rad = residuals.groupby(["device", "source"])["rad"].transform("median").clip(lower=residuals["rad"].median())
+    trust = tukey_weights(residuals["rad"].to_numpy(), usual_rad.to_numpy())
+    of_source_rad = residuals.groupby("source")["rad"].transform("median")
     return np.asarray(samples.weights * trust * (of_source_rad.min() / of_source_rad) ** 2)

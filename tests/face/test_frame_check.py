@@ -8,7 +8,7 @@ import pytest
 
 from gazekit.face.landmarkers import open_landmarker
 from gazekit.face.visibility.eyes import iris_offset
-from gazekit.face.visibility.frame_check import Judge
+from gazekit.face.visibility.frame_check import FrameChecker
 from gazekit.video.decoder import Video
 
 FRAME_NS = 40_000_000
@@ -22,12 +22,12 @@ def clips(shared):
 
 
 def verdicts(frames, timed=True):
-    judge = Judge(open_landmarker())
+    judge = FrameChecker(open_landmarker())
     return [judge(frame, number * FRAME_NS if timed else None) for number, frame in enumerate(frames)]
 
 
 def statuses(frames, timed=True):
-    return [verdict.status for verdict in verdicts(frames, timed)]
+    return [checked.status for checked in verdicts(frames, timed)]
 
 
 def held(frame, count):
@@ -36,10 +36,10 @@ def held(frame, count):
 
 
 def test_real_clips_lose_only_their_blinks(clips):
-    found = [verdict for frames in clips.values() for verdict in verdicts(frames)]
-    counts = Counter(verdict.status for verdict in found)
+    found = [checked for frames in clips.values() for checked in verdicts(frames)]
+    counts = Counter(checked.status for checked in found)
     assert set(counts) == {"ok", "blink"} and 12 <= counts["blink"] <= 24
-    assert sum(all(verdict.seen) for verdict in found) >= counts["ok"] - 2
+    assert sum(all(checked.seen) for checked in found) >= counts["ok"] - 2
 
 
 @pytest.mark.parametrize(("name", "shut"), [("brbk7n", 21), ("bbaf2n", 52), ("lbax4n", 28), ("pwij3p", 49)])
@@ -106,7 +106,7 @@ def test_a_wink_leaves_the_open_eye(clips, eye):
     middle_px = round(open_landmarker().find(opened).eye_centres_px[:, 0].mean())
     halves = (shut, opened) if eye == 0 else (opened, shut)
     wink = np.hstack([halves[0][:, :middle_px], halves[1][:, middle_px:]])
-    assert {(verdict.status, verdict.seen) for verdict in verdicts(held(wink, 8))} == {("ok", (eye == 1, eye == 0))}
+    assert {(checked.status, checked.seen) for checked in verdicts(held(wink, 8))} == {("ok", (eye == 1, eye == 0))}
 
 
 def compressed(frames, path, codec, **options):
@@ -149,14 +149,14 @@ def room(*people, scale=1):
 
 def followed(scenes, timed=True, scale=1):
     """For each scene of a participant's place and a stranger: the x of the face that is `ok`, or the status."""
-    judge, reused = Judge(open_landmarker()), room(scale=scale)
+    judge, reused = FrameChecker(open_landmarker()), room(scale=scale)
     for number, people in enumerate(scenes):
         reused[:] = room(*((frames[number % 18], *place) for frames, *place in people), scale=scale)
-        verdict = judge(reused, number * FRAME_NS if timed else None)
-        if verdict.status != "ok":
-            yield verdict.status
+        checked = judge(reused, number * FRAME_NS if timed else None)
+        if checked.status != "ok":
+            yield checked.status
         else:
-            x_px = verdict.face.centre_px[0] / scale
+            x_px = checked.face.centre_px[0] / scale
             yield next(left_px for _, left_px, _, size in people if left_px < x_px < left_px + 220 * size)
 
 

@@ -1,0 +1,48 @@
+"""Each revision of the way from a frame to a normalized face. A run goes on using the one that it was trained with.
+
+To change what the pipeline gives, add a field here and a revision, and raise the default of `Normalization.revision`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazekit.geometry.arrays import Floats, Ints
+
+# Rounded adult means of the usual anthropometric distances: 90 mm between the outer eye corners and 33 between the
+# inner, a nose 52 long, 34 wide and standing out by 19, and a mouth 52 wide. A head that faces the camera has the
+# camera's axes, and the origin is the mean of the four eye corners.
+FACE_MODEL_MM = np.array(
+    [
+        [-45.0, 0, 4],  # outer corner of the person's right eye
+        [-16.5, 0, -4],  # its inner corner
+        [16.5, 0, -4],  # inner corner of the left eye
+        [45.0, 0, 4],  # its outer corner
+        [0, -6, -17],  # root of the nose
+        [0, 31, -38],  # tip of the nose
+        [0, 46, -22],  # under the nose
+        [-17, 38, -11],  # wings of the nose
+        [17, 38, -11],
+        [-26, 68, -7],  # corners of the mouth
+        [26, 68, -7],
+        [0, 60, -23],  # top of the upper lip
+    ]
+)
+_MIDLINE = [10, 151, 9, 8, 168, 6, 197, 5, 4, 1, 2, 0]
+_RIGHT = [33, 133, 129, 98, 64, 48, 234, 127, 93, 162, 21, 54, 103, 67, 116, 118, 50, 205, 143, 226, 188, 132]
+_LEFT = [263, 362, 358, 327, 294, 278, 454, 356, 323, 389, 251, 284, 332, 297, 345, 347, 280, 425, 372, 446, 412, 361]
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    face_model_mm: Floats
+    """(12, 3): the generic face that gives the head's pose."""
+    mesh_sides: Ints
+    """(2, K): vertices of the face mesh that speech hardly moves, and their mirror twins. They become `landmarks`."""
+    shape_radius: float
+    """The RMS radius to which those are scaled, so that they vary about as much as the eyes' landmarks."""
+    max_supersampling: int
+
+
+PIPELINES = {1: Pipeline(FACE_MODEL_MM, np.array([_RIGHT + _MIDLINE, _LEFT + _MIDLINE]), 10, 4)}
+NEWEST_PIPELINE = PIPELINES[max(PIPELINES)]
