@@ -21,10 +21,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tomli_w
+from ablations import PARTS, without
 
 import gazekit
 from gazekit.parallel import Workers
 from gazekit.reports.csv_file import write_csv
+from gazekit.storage import digest
 
 DEVICES = ["phone", "tablet", "laptop", "desktop", "tv"]
 TEST = "3-explicit"
@@ -113,7 +115,7 @@ def prepare(rendered: Path, work: Path, name: str) -> None:
 def measure(task: tuple[argparse.Namespace, str, str, tuple[str, ...]]) -> dict[str, list[float]]:
     """For each device, the error in degrees and the share of stills answered."""
     arguments, name, person, devices = task
-    label = "-".join([name, person, *devices])
+    label = "-".join([name, person, *devices, arguments.without or "whole"])
     result, predictions = arguments.work / f"results/{label}.json", arguments.work / f"results/{label}.csv"
     if not result.exists():
         predict, score = predictor(arguments, name, person, devices, label), runpy.run_path(arguments.score)["score"]
@@ -133,8 +135,12 @@ def predictor(arguments: argparse.Namespace, name: str, person: str, devices: tu
         return lambda folder: json.loads(subprocess.check_output([*peer, folder / "1-explicit", folder / TEST]))
     scenario = SCENARIOS[name]
     limit = {} if scenario.target_samples is None else {"limit": {devices[0]: scenario.target_samples}}
-    options = {"participants": [person], "holdout": "none", "name": label, "overwrite": True} | scenario.options | limit
-    run = gazekit.train(gazekit.Study(arguments.work / scenario.study), jobs=1, **options)
+    options = (
+        {"participants": [person], "holdout": "none", "name": digest(label)[:12], "overwrite": True}
+        | scenario.options
+        | limit
+    )
+    run = gazekit.train(gazekit.Study(arguments.work / scenario.study), jobs=1, **options | without(arguments.without))
     return lambda folder: ((g.frame, g.x_px, g.y_px) for g in gazekit.predict(run, folder / TEST, device=folder.name))
 
 
@@ -145,6 +151,7 @@ def main() -> None:
     parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS), metavar="SCENARIO")
     parser.add_argument("--score", type=Path, required=True)
     parser.add_argument("--eyetrax", metavar="PYTHON", help="of an environment that has EyeTrax")
+    parser.add_argument("--without", choices=PARTS)
     arguments = parser.parse_intermixed_args()
     people = sorted(path.name for path in arguments.rendered.iterdir() if path.is_dir())
     print("| | " + " | ".join(DEVICES) + " | mean | answered |\n" + "|---" * (len(DEVICES) + 3) + "|")

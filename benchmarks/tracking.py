@@ -17,7 +17,7 @@ import psutil
 import gazekit
 from gazekit.face.landmarkers.litert import Network
 from gazekit.tracking.learning import Learner
-from gazekit.tracking.smoothing import OneEuro
+from gazekit.tracking.smoothing import FixationFilter
 from gazekit.video.decoder import Video
 
 FRAMES, BLOCK, FPS = 900, 30, 30
@@ -49,7 +49,7 @@ def main() -> None:
 
     run = gazekit.load_run(gazekit.Study(arguments.study))
     predictor = gazekit.Predictor(run, participant=arguments.participant, device=arguments.device)
-    learner, smooth, times_ns = Learner(predictor), OneEuro(), itertools.count(0, 10**9 // FPS)
+    learner, smooth, times_ns = Learner(predictor), FixationFilter(), itertools.count(0, 10**9 // FPS)
     frames = [frame for _, frame in itertools.islice(Video(arguments.video), FRAMES)]
     mesh, iris = (Network(name)._interpreter for name in ("face_landmark.tflite", "iris_landmark.tflite"))
 

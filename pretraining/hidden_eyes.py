@@ -7,15 +7,15 @@ from eyes import (
     PX_PER_MM,
     WIDTH_PX,
     Dice,
-    _eyeball,
-    _falling,
-    _lids,
-    _Light,
-    _mixed,
-    _rotations,
-    _skin,
-    _skin_surface,
-    _step,
+    Light,
+    eyeball,
+    falling,
+    lids,
+    mixed,
+    rotations,
+    shaded_skin,
+    skin_surface,
+    soft_step,
 )
 
 from gazekit.face.visibility.eye_state import COVERED, CROP_PX, OPEN, SHUT
@@ -36,15 +36,15 @@ def draw_scenes(rng: np.random.Generator, count: int) -> tuple[Floats, Ints]:
     pictures, skins = _eyes(dice, (states == SHUT)[:, None, None], astray_mm)
     cover, share = _cover(dice, skins), _outline(dice, astray_mm)
     # An open eye keeps its state beside a cover: a fringe, a rim or a finger on the cheek.
-    beside = dice.chance(0.15) * _step(np.abs(_Y_MM + dice.between(-4, 4) + dice.around(0, 0.15) * _X_MM) - 10, 1)
-    return _mixed(pictures, cover, np.where(covered, share, beside)), states
+    beside = dice.chance(0.15) * soft_step(np.abs(_Y_MM + dice.between(-4, 4) + dice.around(0, 0.15) * _X_MM) - 10, 1)
+    return mixed(pictures, cover, np.where(covered, share, beside)), states
 
 
 def _eyes(dice: Dice, shut: Floats, astray_mm: Floats) -> tuple[Floats, Floats]:
     """The pictures, with a mean of 1, and the brightness of each one's skin."""
     head_rad = np.radians(np.hstack([dice.around(0, 12), dice.around(0, 14)]))[..., 0]
     eye_in_head = vector_from_pitch_yaw(np.radians(np.hstack([dice.around(-3, 11), dice.around(0, 15)]))[..., 0])
-    camera_from_head = _rotations(head_rad)
+    camera_from_head = rotations(head_rad)
     gaze = (camera_from_head @ eye_in_head[..., None])[..., 0].astype(np.float32)
     inner = np.array([dice.around(-14.5, 1.2), dice.around(3.4, 1), dice.around(-8, 1.5)])
     outer = np.array([dice.around(12.5, 1.2), dice.around(2, 1.5), dice.around(-3.5, 1.5)])
@@ -53,23 +53,23 @@ def _eyes(dice: Dice, shut: Floats, astray_mm: Floats) -> tuple[Floats, Floats]:
     jitter_mm = 1.2 + 2 * dice.chance(0.3)
     u = middle[0] + jitter_mm * dice.around(0, 1) + scale * _X_MM
     v = middle[1] + jitter_mm * dice.around(0, 1) + scale * (_Y_MM + astray_mm)
-    x, y, depth = _skin_surface(u, v, axes, dice)
-    under_upper, over_lower, along = _lids(x, y, inner, outer, eye_in_head.T[..., None, None], dice, dice)
+    x, y, depth = skin_surface(u, v, axes, dice)
+    under_upper, over_lower, along = lids(x, y, inner, outer, eye_in_head.T[..., None, None], dice, dice, dice)
     gap_mm = under_upper + over_lower
     widest_mm = gap_mm.max(axis=(1, 2), keepdims=True)
     lowered = np.where(shut, dice.between(0.88, 1.05), dice.chance(0.3) * dice.between(0, 1) * (1 - 4.5 / widest_mm))
     raised = dice.between(0, 0.5) ** 2 * 2
     under_upper = under_upper - (1 - raised) * lowered.clip(0) * gap_mm
     over_lower = over_lower - raised * lowered.clip(0) * gap_mm
-    light = _Light(dice)
-    skin = _skin(under_upper, over_lower, along, y, depth * (PX_PER_MM / scale), light, dice, dice)
-    lashes = _falling(np.abs(under_upper - 1), dice.between(1, 3.5)) * (6 * along * (1 - along)).clip(0, 1)
+    light = Light(dice)
+    skin = shaded_skin(under_upper, over_lower, along, y, depth * (PX_PER_MM / scale), light, dice, dice)
+    lashes = falling(np.abs(under_upper - 1), dice.between(1, 3.5)) * (6 * along * (1 - along)).clip(0, 1)
     skin *= 1 - shut * dice.between(0, 0.7) * lashes
-    eye = _eyeball(u, v, gaze.T[..., None, None], light, dice, dice)
-    eye *= 1 - dice.between(0, 0.8) * _falling(under_upper, dice.between(1, 5))
+    eye = eyeball(u, v, gaze.T[..., None, None], light, dice, dice)
+    eye *= 1 - dice.between(0, 0.8) * falling(under_upper, dice.between(1, 5))
     eye *= (1 - dice.between(0, 0.7) * (2 * along - 1) ** 2) * dice.between(0.5, 1.1)
-    opening = _step(under_upper) * _step(over_lower, dice.between(0.7, 2.5)) * (along > 0) * (along < 1)
-    pictures = _mixed(skin, eye, opening)
+    opening = soft_step(under_upper) * soft_step(over_lower, dice.between(0.7, 2.5)) * (along > 0) * (along < 1)
+    pictures = mixed(skin, eye, opening)
     means = pictures.mean(axis=(1, 2), keepdims=True)
     return pictures / means, skin.mean(axis=(1, 2), keepdims=True) / means
 
@@ -80,7 +80,7 @@ def _outline(dice: Dice, astray_mm: Floats) -> Floats:
     half_width = dice.between(13, 26) + 40 * dice.chance(0.25)
     half_height, power = dice.between(6.5, 15) + 40 * dice.chance(0.25), 2 + 6 * dice.chance(0.3)
     radius = (np.abs(x / half_width) ** power + np.abs(y / half_height) ** power) ** (1 / power)
-    return _step((1 - radius) * np.minimum(half_height, half_width), 0.5 + 4 * dice.between(0, 1) ** 3)
+    return soft_step((1 - radius) * np.minimum(half_height, half_width), 0.5 + 4 * dice.between(0, 1) ** 3)
 
 
 def _cover(dice: Dice, skins: Floats) -> Floats:
@@ -105,7 +105,7 @@ def _cover(dice: Dice, skins: Floats) -> Floats:
 
 def _box(dice: Dice, half_width_mm: Floats, half_height_mm: Floats) -> Floats:
     x, y = _turned(dice.around(0, 0.2), _X_MM + dice.around(0, 9), _Y_MM + dice.around(0, 7))
-    return _step(np.minimum(half_width_mm - np.abs(x), half_height_mm - np.abs(y)), dice.between(0.5, 3))
+    return soft_step(np.minimum(half_width_mm - np.abs(x), half_height_mm - np.abs(y)), dice.between(0.5, 3))
 
 
 def _turned(angle_rad: Floats, x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -117,7 +117,7 @@ def photograph(rng: np.random.Generator, scenes: Floats, states: Ints) -> Image:
     dice = Dice(rng, len(scenes))
     glasses = dice.chance(0.45) * np.where((states == OPEN)[:, None, None], 1, dice.chance(0.4))
     rim_mm = _Y_MM + dice.around(0, 0.1) * _X_MM + dice.around(0, 0.005) * _X_MM**2
-    rim = _falling(np.abs(np.abs(rim_mm + dice.between(-3, 3)) - dice.between(7, 16)), dice.between(0.8, 3))
+    rim = falling(np.abs(np.abs(rim_mm + dice.between(-3, 3)) - dice.between(7, 16)), dice.between(0.8, 3))
     pictures = scenes * (1 - glasses * dice.between(-0.3, 0.9) * rim)
     for _ in range(2):
         screen = _box(dice, dice.between(3, 14), dice.between(3, 10)) * (1 + dice.between(0, 0.25) * dice.clouds(10))

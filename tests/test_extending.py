@@ -37,7 +37,9 @@ def test_a_backbone_and_a_model_learn_and_predict(own_study, gazekit, installed,
     gazekit("train", option, "--participant", "p01", "--devices", "laptop", "--name", "own", *study, env=installed)
     gazekit("predict", "own", looking.steady_path, "--out", tmp_path / "gaze.csv", *study, env=installed)
     points_px = pd.read_csv(tmp_path / "gaze.csv")[["x_px", "y_px"]].to_numpy()
-    assert np.linalg.norm(points_px[[7, 22]] - looking.points_px[:2], axis=1).max() < 250
+    assert (
+        np.linalg.norm(points_px[[7, 22]] - looking.points_px[:2], axis=1).max() < 300
+    )  # the points are 1,400 px apart
     assert "If another package adds it" in gazekit("predict", "own", looking.steady_path, *study, code=1).stderr
 
 

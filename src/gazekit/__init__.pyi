@@ -17,6 +17,7 @@ from .recording.importing.recordings import import_recordings as import_recordin
 from .recording.importing.stills import session_of_stills as session_of_stills
 from .recording.study import Study as Study
 from .runs.run import Run as Run
+from .runs.shipped import shipped_run as shipped_run
 from .tracking.gaze import Gaze as Gaze
 from .tracking.prediction import predict as predict
 from .tracking.predictor import Predictor as Predictor

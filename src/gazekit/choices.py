@@ -9,7 +9,7 @@ Source = Literal["explicit", "implicit"]
 Align = Literal["window", "same-frame"]
 LandmarkerName = Literal["mediapipe", "dlib"]
 
-RecipeName = Literal["default", "paper"]
+RecipeName = Literal["default", "quick", "paper"]
 Sources = Literal[Source, "all"]
 Holdout = Literal["auto", "none"]
 CovarianceForm = Literal["intercept", "diagonal", "low-rank", "full"]

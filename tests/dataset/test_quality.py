@@ -104,7 +104,7 @@ def test_a_video_is_frozen_only_when_it_stands_still_for_long():
     records["openness"], records["sharpness"] = 0.3, 1
     records["change"][:, 0] = [9, 0, 0, 2, 0, 0, 0, 0, 0, 2, 0, 2, 2, 2, 2, 2]
     records["change"][11:, 1] = 30  # the change before is a keyframe's
-    records["openness"][[12, 13]] = 0.16, 0.22
+    records["openness"][[12, 13]] = 0.145, 0.22
     expected = [*[""] * 4, *["frozen"] * 7, "", "blink", "", "", ""]
     assert frame_reasons(records, np.arange(16) * 10**8).tolist() == expected
 

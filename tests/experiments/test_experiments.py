@@ -63,7 +63,6 @@ def test_each_runs_and_reports(study, name):
     results, page = pd.read_csv(outcome.folder / "results.csv"), (outcome.folder / "report.html").read_text("utf-8")
     errors_deg, labels_rad = results.filter(like="error_deg").iloc[:, 0], gk.dataframe(study)[["pitch_rad", "yaw_rad"]]
     ignoring_the_eyes_deg = np.degrees(np.linalg.norm(labels_rad - labels_rad.mean(), axis=1).mean())
-    print(name, errors_deg.describe(), ignoring_the_eyes_deg)
     assert errors_deg.min() > 0.01 and errors_deg.median() < 0.6 * ignoring_the_eyes_deg
     assert "data:image/png" in page and "We used gazekit" in page and "{" not in page.partition("We used")[2]
 

@@ -5,9 +5,11 @@ import torch
 import torchvision
 
 from gazekit.errors import GazekitError
-from gazekit.models.backbones.compact import CompactNetwork
 from gazekit.models.inputs import InputSpec
 from gazekit.models.network import GazeNetwork
+from gazekit.registries import BACKBONES
+from gazekit.training.optimizer import AdamW
+from gazekit.training.recipes import Recipe
 
 EYES = InputSpec(kind="eyes", size_px=(60, 36))
 
@@ -53,7 +55,9 @@ def test_alexnet_has_the_papers_layers():
 def test_numpy_gives_what_torch_gives(size_px, device):
     network, rng = scrambled(InputSpec(kind="eyes", size_px=size_px), 3), np.random.default_rng(0)
     images, head_rad = rng.standard_normal((5, *size_px[::-1]), np.float32), rng.random((5, 2), np.float32)
-    ours = CompactNetwork(network.tensors(), InputSpec(kind="eyes", size_px=size_px), device)(images, head_rad)
+    ours = BACKBONES["compact"].in_numpy(network.tensors(), InputSpec(kind="eyes", size_px=size_px), device)(
+        images, head_rad
+    )
     for found, expected in zip(ours, network.run(images, head_rad, device), strict=True):
         assert found == pytest.approx(expected, rel=1e-3, abs=1e-4)
 
@@ -75,3 +79,26 @@ def test_weights_come_from_a_file_or_fail_aloud(tmp_path):
         GazeNetwork("googlenet", EYES, 0, str(file))
     with pytest.raises(GazekitError, match="could not be loaded"):
         GazeNetwork("resnet18", EYES, 0, str(tmp_path / "gone.pth"))
+
+
+@pytest.mark.parametrize("backbone", ["alexnet", "resnet18", "googlenet"])
+def test_every_large_backbone_learns_where_a_pupil_is(backbone):
+    """With its own hyperparameters, and judged on pictures that it has not seen."""
+    usual, takes_faces = BACKBONES[backbone].hyperparameters, BACKBONES[backbone].takes == "face"
+    spec = InputSpec(kind="face", size_px=(67, 67)) if takes_faces else EYES
+    torch.manual_seed(0)
+    network, recipe = GazeNetwork(backbone, spec, 0), Recipe(60, 16, usual.learning_rate)
+    optimizer, (width, height) = AdamW(network, usual.weight_decay), spec.size_px
+
+    def error_rad():
+        gaze_rad = torch.rand(recipe.batch, 2) * 0.4 - 0.2
+        down = torch.linspace(-0.3, 0.3, height)[:, None] - gaze_rad[:, :1, None]
+        across = torch.linspace(-0.3, 0.3, width) - gaze_rad[:, 1:, None]
+        pupils = torch.exp(-(down**2 + across**2) / 0.02)
+        images = (200 - 180 * pupils)[..., None].repeat(1, 1, 1, 3) if takes_faces else 1 - 4 * pupils
+        return (network(images, 0 * gaze_rad, [])[1] - gaze_rad).norm(dim=1).mean()
+
+    for step in range(recipe.steps):
+        optimizer.step(error_rad(), recipe.rate_at(step))
+    network.eval()
+    assert error_rad() < 0.08  # always answering the middle gives 0.15

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import gazekit as gk
 from gazekit.models.inputs import Inputs, InputSpec
@@ -15,19 +16,24 @@ PRETRAINING = Path(__file__).parents[2] / "pretraining"
 SPEC = InputSpec(kind="eyes", size_px=(60, 36))
 
 
-def test_the_weights_read_newly_drawn_eyes():
+@pytest.mark.parametrize(("backbone", "limit_deg"), [("compact", 6), ("wide", 4.5)])
+def test_the_weights_read_newly_drawn_eyes(backbone, limit_deg):
     patches = runpy.run_path(PRETRAINING / "eyes.py")["draw"](np.random.default_rng(99), 40, 5)
     inputs = Inputs.of(patches.images[:, None], patches.head_rad, [SPEC.halves(None)] * 200)
-    residuals_deg = np.degrees(pretrained(SPEC)(inputs, None)[..., 1] - patches.gaze_rad).reshape(40, 5, 2)
-    assert np.linalg.norm(residuals_deg - residuals_deg.mean(axis=1, keepdims=True), axis=2).mean() < 4
+    residuals_deg = np.degrees(pretrained(SPEC, backbone)(inputs, None)[..., 1] - patches.gaze_rad).reshape(40, 5, 2)
+    assert np.linalg.norm(residuals_deg - residuals_deg.mean(axis=1, keepdims=True), axis=2).mean() < limit_deg
     assert np.degrees(patches.gaze_rad.std()) > 12
 
 
-def test_the_script_writes_weights_of_that_form(tmp_path):
-    subprocess.run([sys.executable, PRETRAINING / "pretrain.py", tmp_path / "new", "--steps", "5"], check=True)
+def test_the_scripts_write_weights_of_that_form(tmp_path):
+    subprocess.run(
+        [sys.executable, PRETRAINING / "pretrain.py", "wide", tmp_path / "first", "--steps", "5"], check=True
+    )
+    refining = [PRETRAINING / "few_shot.py", tmp_path / "first", tmp_path / "new", "--steps", "5"]
+    subprocess.run([sys.executable, *refining], check=True)
     new, shipped = (
         {name: (values.shape, values.dtype) for name, values in read_tensors(path)[0].items()}
-        for path in (tmp_path / "new", BACKBONES["compact"].pretrained)
+        for path in (tmp_path / "new", BACKBONES["wide"].pretrained)
     )
     assert new == shipped
 

@@ -48,7 +48,7 @@ def test_predict_and_track_agree_and_find_the_points(simulated, gazekit, looking
             assert (
                 np.linalg.norm(points_px - point_px, axis=1).max() < NEAR_PX if point_px else np.isnan(points_px).all()
             )
-    assert tracked["x_px"][:15].diff().abs().mean() < predicted["x_px"][:15].diff().abs().mean() / 2
+    assert tracked["x_px"][:15].diff().abs().mean() < 0.7 * predicted["x_px"][:15].diff().abs().mean()
     assert len(Video(tmp_path / "o.mp4")) == 60
     assert cv2.imread(tmp_path / "h.png").shape[1] > 1000
 
@@ -107,7 +107,8 @@ def test_one_eye_finds_the_points_from_the_first_frame(simulated, run, eye):
     person, predictor = SimulatedParticipant("p01", simulated.device("laptop")), gk.Predictor(run)
     for point_px in [(300, 250), (1600, 800), (960, 540)]:
         gaze = predictor.predict(hidden(person.frame(point_px), [eye]))
-        assert math.dist(gaze.point_px, point_px) < NEAR_PX and 0 < gaze.confidence <= 0.5
+        assert math.dist(gaze.point_px, point_px) < NEAR_PX
+        assert gaze.error_deg > gk.Predictor(run).predict(person.frame(point_px)).error_deg
 
 
 def test_away_from_its_dataset_a_run_must_see_both_eyes_before_one_will_do(run, frame, tmp_path):

@@ -11,13 +11,14 @@ import pandas as pd
 import pytest
 
 import gazekit as gk
-from gazekit.collector.simulated import SimulatedParticipant
+from gazekit.collector.simulated import SimulatedParticipant, simulate_session
+from gazekit.protocols.protocol import FIVE_DOTS
 from gazekit.recording.devices.descriptions import changed
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
-from gazekit.tracking.smoothing import OneEuro
+from gazekit.tracking.smoothing import FixationFilter
 from gazekit.video.camera import now_ns
-from gazekit.workflows.track import tracker_for_server
+from gazekit.workflows.track import tracker_for_page
 
 READER = """
 import json, subprocess, sys, pylsl
@@ -36,14 +37,28 @@ def run(simulated):
     return gk.load_run(simulated, "small")
 
 
-def test_smoothing_steadies_a_fixation_and_follows_a_saccade():
-    rng, smooth = np.random.default_rng(0), OneEuro()
-    yaws_rad = np.radians(np.repeat([0, 15], 60) + rng.normal(0, 0.5, 120))
-    gazes = [smooth(Gaze(n, n * 33_333_333, np.degrees(yaw), 0, 0, yaw)) for n, yaw in enumerate(yaws_rad)]
-    found_deg = np.array([gaze.x_px for gaze in gazes])
-    assert found_deg[10:60].std() < 0.25
-    assert found_deg[63:] == pytest.approx(15, abs=1)
-    assert smooth(Gaze(120, 10**10, -9.0, 0, 0, 0)).x_px == -9
+@pytest.mark.parametrize(("noise_px", "jump_px"), [(20, 600), (20, 100), (60, 300)])
+def test_smoothing_beats_the_raw_points_in_fixations_and_follows_a_saccade_within_two_frames(noise_px, jump_px):
+    rng, smooth = np.random.default_rng(0), FixationFilter()
+    true_px = np.repeat(np.arange(60) % 2 * jump_px, 12)[:, None] * [1, 0]
+    raw_px = true_px + rng.normal(0, noise_px, true_px.shape)
+    found_px = np.array([smooth(Gaze(n, n * 33_333_333, *point)).point_px for n, point in enumerate(raw_px)])
+    ours, raw = (np.linalg.norm(px - true_px, axis=1).reshape(60, 12).mean(axis=0) for px in (found_px, raw_px))
+    assert ours[3:].mean() < 0.6 * raw[3:].mean() and ours[1] < 1.1 * raw[1]
+    assert smooth(Gaze(720, 10**11, -9.0, 0)).x_px == -9
+
+
+def test_five_dots_report_an_error_that_grows_when_they_are_looked_past(simulated, run):
+    person, errors = SimulatedParticipant("p01", simulated.device("laptop")), []
+    for astray_px in (0, 250, 800):
+        learner = Learner(predictor := gk.Predictor(run))
+        for second, point_px in enumerate([(300, 200), (1600, 200), (960, 540), (300, 900), (1600, 900)], 1):
+            predictor.predict(person.frame(np.add(point_px, (astray_px * (-1) ** second, 0))))
+            learner.remember(second * 10**9)
+            learner.target(point_px, second * 10**9, second * 10**9)
+        errors.append(learner.end_round())
+    assert errors[0].deg < 3 < errors[1].deg and 0.7 < errors[0].cm / errors[0].deg < 1.4
+    assert errors[2] is None and predictor.readout is run.load(run.info.fits[0]).readout
 
 
 def test_a_slow_reader_of_a_camera_gets_the_newest_frame(run, looking):
@@ -88,7 +103,12 @@ def test_recentring_again_forgets_the_earlier_drift(simulated, run):
         predictor.predict(frame)
         learner.remember(time_ns)
         learner.target(point_px, time_ns, time_ns)
-    assert predictor.predict(frame).point_px == pytest.approx((1200, 500), abs=60)  # both rounds would give 1050
+    fresh = Learner(other := gk.Predictor(run))
+    other.predict(frame)
+    fresh.remember(0)
+    fresh.target((1200, 500), 0, 0)
+    assert predictor.predict(frame).point_px == pytest.approx(other.predict(frame).point_px, abs=20)
+    assert predictor.predict(frame).x_px > 1070  # one dot goes most of the way from 900
 
 
 def test_a_camera_of_another_shape_is_refused_although_the_lens_is_guessed(own_study, looking):
@@ -136,7 +156,9 @@ def test_live_gaze_never_replaces_a_file_unasked(simulated, gazekit, looking, tm
 
 
 def test_the_server_gets_a_tracker_for_those_who_have_a_run(own_study):
-    device, open_tracker = own_study.device("laptop"), tracker_for_server(own_study)
-    assert open_tracker("p02", "laptop", device) is None
-    find = open_tracker("p01", "laptop", device)
-    assert find(SimulatedParticipant("p01", device).frame((500, 500)), 0) == pytest.approx((500, 500), abs=170)
+    device = own_study.device("laptop")
+    assert tracker_for_page(own_study, "p02", "laptop", device) is None
+    simulate_session(own_study, "p01", "laptop", device, FIVE_DOTS, 3)
+    track = tracker_for_page(own_study, "p01", "laptop", device, own_study.sessions_at("p01", "laptop")[-1])
+    point_px, notes = track(SimulatedParticipant("p01", device).frame((500, 500)), 0)
+    assert point_px == pytest.approx((500, 500), abs=170) and notes[0].startswith("Five dots: about")

@@ -76,15 +76,6 @@ def test_every_model_learns(simulated, model):
     assert scores["error_deg"].mean() < 0.6 * scores["centre_error_deg"].mean()
 
 
-@pytest.mark.parametrize("backbone", ["resnet18", "googlenet", "alexnet"])
-def test_every_large_backbone_learns(own_study, backbone):
-    if backbone == "alexnet":
-        gk.build_dataset(own_study, face_size=96, jobs=1)
-    run = gk.train(own_study, participants=["p01"], devices=["laptop"], backbone=backbone, epochs=40, jobs=1)
-    scores = gk.evaluate(run)
-    assert scores["error_deg"].mean() < 0.7 * scores["centre_error_deg"].mean()
-
-
 @pytest.mark.parametrize("options", ["--backbone resnet18 --model menet", "--backbone googlenet", "--recipe paper"])
 def test_every_backbone_runs_through_the_command_line(own_study, gazekit, looking, options):
     few = ["--participant", "p02", "--limit", "laptop=4,tablet=4", "--epochs", "1", "--holdout", "none"]

@@ -46,4 +46,6 @@ def test_the_torch_dataset_has_the_dataframes_rows(simulated):
 
 def test_every_public_name_is_there_and_documented():
     manual = (EXAMPLES.parent / "docs/python.md").read_text("utf-8")
-    assert [name for name in gk.__all__ if not (getattr(gk, name).__doc__ and f"`{name}" in manual)] == []
+    assert [
+        name for name in set(gk.__all__) - {"__version__"} if not (getattr(gk, name).__doc__ and f"`{name}" in manual)
+    ] == []

@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
+import gazekit as gk
+from gazekit.collector.consent import consent_now, consent_text
 from gazekit.protocols.scene import BLUE, MIST
-from gazekit.workflows import start
+from gazekit.recording.live.setup import SETUP_FILE, Setup
 
 
 def launched(*arguments, before="pass"):
@@ -40,10 +42,9 @@ def test_with_a_run_the_dot_shows_until_escape(own_study, looking, desktop, wait
 
 
 def test_start_records_builds_trains_and_shows_the_dot(tmp_path, looking, desktop, wait_for):
-    assert start.PROTOCOL.step[0].targets == 40
     shorter = (
-        "from gazekit.workflows import start; start.ENOUGH_CIRCLES = 7; "
-        "start.PROTOCOL = start.Protocol(name='explicit', step=(start.Circles(targets=12, shrink_s=0.8),))"
+        "from gazekit.workflows import start; "
+        "start.FIRST_CIRCLES = start.Protocol(name='explicit', step=(start.Circles(targets=9, shrink_s=0.8),))"
     )
     study = tmp_path / "study"
     with launched("start", "--consent", "--camera", looking.steady_path, "--study", study, before=shorter) as process:
@@ -55,3 +56,31 @@ def test_start_records_builds_trains_and_shows_the_dot(tmp_path, looking, deskto
         finally:
             process.kill()
     assert process.returncode == 0
+    runs = [json.loads(path.read_text()) for path in sorted(study.glob("runs/*/run.json"))]
+    assert [run["settings"]["recipe"] for run in runs] == ["quick", "default"]
+
+
+@pytest.mark.parametrize("desktop", [(1920, 1080)], indirect=True)
+@pytest.mark.parametrize(("consented", "key", "kept"), [(True, "space", 1), (True, "r", 0), (False, "space", 0)])
+def test_five_dots_are_kept_only_with_consent_and_then_learned_from(
+    own_study, looking, desktop, wait_for, consented, key, kept
+):
+    if consented:
+        path = own_study.sessions_at("p01", "tablet")[0].folder / SETUP_FILE
+        setup = Setup.read(path).model_copy(update={"consent": consent_now(consent_text(own_study), "stated")})
+        path.unlink()
+        setup.write(path)
+    options = ["--participant", "p01", "--camera", looking.steady_path, "--study", own_study.root]
+    with launched("start", *options) as process:
+        try:
+            wait_for(lambda: desktop.find(MIST, 1500), 90)
+            desktop.do("key", key)
+            wait_for(lambda: not desktop.find(MIST, 1500))
+            wait_for(lambda: desktop.find(MIST, 1500))
+            desktop.do("key", "Escape")
+            assert process.wait(120) == 0
+        finally:
+            process.kill()
+    dots = [session for session in own_study.sessions() if session.info.protocol == "five-dots"]
+    assert [[event.rejected for event in session.events()] for session in dots] == [[None] * 5] * kept
+    assert all(session.info.id in gk.load_run(own_study).info.seen for session in dots)

@@ -65,7 +65,9 @@ BackboneOption = Annotated[
 RecipeOption = Annotated[
     RecipeName,
     typer.Option(
-        "--recipe", help="paper: the multi-device paper's optimizer and epochs, on 448 px same-frame samples."
+        "--recipe",
+        help="quick: the regression alone, with no network to train. paper: the multi-device paper's optimizer "
+        "and epochs, on 448 px same-frame samples.",
     ),
 ]
 WeightsOption = Annotated[

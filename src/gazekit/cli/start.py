@@ -42,7 +42,7 @@ def demo(models: ModelsOption = None, study: StudyOption = Path("gazekit-demo"))
     print_errors("Held-out error", evaluate(run))
     out.print("The participant is simulated: a cartoon, whose eyes are easier to read than real ones.")
     out.print(f"Reports: {study / 'dataset/report.html'} and {run.folder / 'report.html'}")
-    out.print("With a real camera, the next command gives you a live gaze dot within four minutes.")
+    out.print("With a real camera, the next command gives you a live gaze dot within a minute.")
     next_step("start", DEFAULT_STUDY)
 
 
@@ -60,7 +60,7 @@ def start(
     models: ModelsOption = None,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Get a live gaze dot at this computer: 40 circles the first time, and straight to the dot after that."""
+    """Get a live gaze dot at this computer: nine circles the first time, and straight to the dot after that."""
     from gazekit.recording.study import Study
     from gazekit.workflows import collect
     from gazekit.workflows import start as workflow

@@ -24,9 +24,12 @@ from gazekit.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from gazekit.runs.run import Run
     from gazekit.tracking.gaze import Gaze
 
 app = typer.Typer()
+ADVICE_SHARE = 0.2
+"""Advice is given where it holds for this share of the frames."""
 _SUFFIXES = {"--out": (".csv", ".jsonl"), "--overlay": (".mp4",), "--heat-map": (".png",)}
 MirroredOption = Annotated[
     bool | None,
@@ -37,9 +40,13 @@ OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a fi
 
 @app.command()
 def predict(
-    run: Annotated[str, typer.Argument(help="A run's name or path.")],
-    source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="An image, a folder of images, a video, a session or an .npz.")
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[RUN] INPUT",
+            help="A run (default: the newest, or else the shipped model), and an image, a folder of images, a video, "
+            "a session or an .npz.",
+        ),
     ],
     participant: ParticipantOption = None,
     device: DeviceOption = None,
@@ -56,6 +63,7 @@ def predict(
 ) -> None:
     """Give a point on the screen for each image or frame of a file."""
     from gazekit.recording.study import Study
+    from gazekit.runs.folders import run_folders
     from gazekit.storage import staged
     from gazekit.tracking import prediction
     from gazekit.tracking.outputs import require_replaceable
@@ -64,7 +72,14 @@ def predict(
     use_models(models)
     outputs = {"--out": out, "--overlay": overlay, "--heat-map": heat_map}
     _check_suffixes(outputs)
-    opened = load_run(Study(study), run)
+    if len(names) > 2:
+        raise typer.BadParameter("give one input, after the run", param_hint="INPUT")
+    run, source = names[0] if len(names) == 2 else None, Path(names[-1])
+    if run or run_folders(Study(study)):
+        opened = load_run(Study(study), run)
+    else:
+        opened = _announced(prediction.without_a_run(Study(study), source, device))
+    advice = Counter[str]()
     with progress_bars() as progress, ExitStack() as stack:
         gazes = prediction.predict(
             opened,
@@ -77,6 +92,7 @@ def predict(
             overlay=overlay,
             heat_map=heat_map,
             progress=progress if out else lambda *_: None,
+            on_advice=lambda words: advice.update([words]),
         )
         first = list(islice(gazes, 1))  # a fault in the input is named first
         if out:
@@ -88,8 +104,9 @@ def predict(
             statuses[gaze.status] += 1
         if set(statuses) == {"no_face"}:
             err.print(f"No face was found in {source}. It needs a whole, upright face in fair light.", style="yellow")
-    _print_summary(statuses, [path for path in outputs.values() if path])
-    err.print(f"Next: to see how far to trust these points, open {opened.folder / 'report.html'}")
+    _print_summary(statuses, advice, [path for path in outputs.values() if path])
+    if not opened.is_uncalibrated:
+        err.print(f"Next: to see how far to trust these points, open {opened.folder / 'report.html'}")
 
 
 @app.command()
@@ -105,7 +122,9 @@ def track(
     ] = None,
     lsl: Annotated[bool, typer.Option("--lsl", help="Offer a Lab Streaming Layer stream of type Gaze.")] = False,
     window: Annotated[bool | None, typer.Option(help="The dot. Default: where there is no other output.")] = None,
-    recenter: Annotated[bool, typer.Option("--recenter", help="First correct drift, from five circles.")] = False,
+    recenter: Annotated[
+        bool, typer.Option("--recenter", help="First correct for the session, from five dots.")
+    ] = False,
     learn: Annotated[bool, typer.Option("--learn", help="Go on adapting from the person's clicks.")] = False,
     seconds: Annotated[
         float | None, typer.Option(min=0, help="Stop after this long. Default: at Esc or Ctrl+C.")
@@ -118,19 +137,23 @@ def track(
 ) -> None:
     """Follow the gaze live: as a dot, into a file, or as an LSL stream."""
     from gazekit.recording.study import Study
+    from gazekit.runs.folders import run_folders
     from gazekit.tracking.outputs import require_replaceable
     from gazekit.tracking.tracker import Tracker
     from gazekit.workflows.models import load_run
-    from gazekit.workflows.track import live_gaze
+    from gazekit.workflows.track import live_gaze, without_a_run
 
     use_models(models)
     window = not (out or lsl) if window is None else window
-    file, statuses = None if out == Path("-") else out, Counter[str]()
+    file, statuses, advice = None if out == Path("-") else out, Counter[str](), Counter[str]()
     _check_suffixes({"--out": file})
     if file:
         require_replaceable(file, Path(camera), overwrite)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        opened = load_run(Study(study), run)
+        if run or run_folders(Study(study)):
+            opened = load_run(Study(study), run)
+        else:
+            opened = _announced(without_a_run(Study(study), device, monitor))
         tracker = Tracker(
             opened, participant=participant, device=device, camera=camera, loop=recenter or learn, mirrored=mirrored
         )
@@ -152,8 +175,20 @@ def track(
             for sink in sinks:
                 sink(gaze)
             statuses[gaze.status] += 1
-    _print_summary(statuses, [file] if file else [])
+            advice.update(filter(None, [tracker.predictor.advice]))
+    _print_summary(statuses, advice, [file] if file else [])
     err.print("Next: if the gaze was off, add --recenter. Another session with gazekit collect helps most.")
+
+
+def _announced(shipped: "Run") -> "Run":
+    error_deg = shipped.load(shipped.info.fits[0]).uncertainty.usual_deg
+    err.print(
+        f"There is no run, so this is the shipped model, uncalibrated. Expect it to be about {error_deg:.0f}° off, "
+        f"which is {error_deg * 0.87:.0f} cm at a laptop. For your own model, run: gazekit start",
+        style="yellow",
+        soft_wrap=False,
+    )
+    return shipped
 
 
 def _check_suffixes(outputs: dict[str, Path | None]) -> None:
@@ -174,7 +209,10 @@ def _writer(path: Path | None) -> Iterator[Callable[["Gaze"], None]]:
         yield GazeWriter(file, path.suffix.lower() == ".jsonl")
 
 
-def _print_summary(statuses: Counter[str], made: list[Path]) -> None:
+def _print_summary(statuses: Counter[str], advice: Counter[str], made: list[Path]) -> None:
     others = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.items() if status != "ok")
     wrote = f" Wrote {', '.join(map(str, made))}" if made else ""
     err.print(f"Gaze for {statuses['ok']:,} of {statuses.total():,} frames{f' ({others})' if others else ''}.{wrote}")
+    for words, count in advice.most_common():
+        if count >= ADVICE_SHARE * statuses["ok"]:
+            err.print(f"In {count / statuses['ok']:.0%} of those: {words}", style="yellow")

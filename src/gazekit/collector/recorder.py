@@ -90,6 +90,7 @@ class Recorder:
         return self.runner.completed
 
     def shown(self, scene_id: int, time_ns: int) -> None:
+        self._issue()
         self.runner.shown(scene_id, time_ns)
         if self.writer:
             self.writer.add(Shown(time_ns=time_ns - self._zero_ns, scene=scene_id))

@@ -41,7 +41,7 @@ SAMPLE_COLUMNS = [
     _column("normalized_from_camera", pa.list_(pa.float64()), "The normalizing rotation R, row by row."),
     _column("landmarks", pa.list_(pa.float32()), "Eyelid, iris and face points: the right side, then its mirror twin."),
     _column("face", IMAGE, "The normalized face, as JPEG. Null in `extras`."),
-    _column("left_eye right_eye", IMAGE, "The participant's own: grey, unmirrored, as PNG. Null for one not seen."),
+    _column("left_eye right_eye", IMAGE, "The participant's own: one channel, unmirrored, PNG. Null if not seen."),
 ]
 REASON_COLUMN = _column("reason", pa.string(), "Why the event has no sample.")
 

@@ -48,12 +48,12 @@ class NormalizedFace:
     head_pitch_yaw_rad: Floats
     face: Image | None
     left_eye: Image
-    """Grey and unmirrored. Left and right are the person's own."""
+    """One channel, unmirrored. Left and right are the person's own."""
     right_eye: Image
     landmarks: Floats
     """Two equal halves, for the person's right side and then their left, with x pointing outwards in both.
 
-    Each has x and y of its eyelid and iris points, in mm from the middle of its patch, then x, y and z of its points
+    Each has x and y of its eyelid and iris points, in mm from the middle of its corners, then x, y and z of its points
     on the face, from their common middle and scaled to the same size.
     """
 
@@ -91,9 +91,10 @@ def normalize(
         [face.eye_centres_px[:, None], face.eyelids_px, face.irises_px, face.sides_px[..., :2]], 1
     )
     points_mm = view.in_plane_mm(points_px.reshape(-1, 2)).reshape(2, -1, 2)
+    patches = (view.patch(centre_mm, settings.eye_size_px, settings.eye_px_per_mm) for centre_mm in points_mm[:, 0])
     right_eye, left_eye = (
-        cv2.cvtColor(view.patch(centre_mm, settings.eye_size_px, settings.eye_px_per_mm), cv2.COLOR_BGR2GRAY)
-        for centre_mm in points_mm[:, 0]
+        cv2.extractChannel(patch, 2) if settings.pipeline.red_only else cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
+        for patch in patches
     )
     face_image = None
     if with_face:
@@ -106,18 +107,20 @@ def normalize(
         face=face_image,
         left_eye=left_eye,
         right_eye=right_eye,
-        landmarks=_landmarks(points_mm, face.sides_px[..., 2] / view.frame_px_per_mm, settings.pipeline.shape_radius),
+        landmarks=_landmarks(points_mm, face.sides_px[..., 2] / view.frame_px_per_mm, settings.pipeline),
     )
 
 
-def _landmarks(points_mm: Floats, depths_mm: Floats, shape_radius: float) -> Floats:
+def _landmarks(points_mm: Floats, depths_mm: Floats, pipeline: Pipeline) -> Floats:
     """From (2, N, 2) points, of which the first is the patch's middle and the last K have (2, K) depths."""
     first_on_face, outwards = points_mm.shape[1] - depths_mm.shape[1], np.array([[[-1, 1, 1]], [[1, 1, 1]]])
-    halves = [(points_mm[:, 1:first_on_face] - points_mm[:, :1]) * outwards[..., :2]]
+    from_mesh = pipeline.eye_points_from_mesh and depths_mm.size
+    middles_mm = points_mm[:, first_on_face : first_on_face + 2].mean(axis=1) if from_mesh else points_mm[:, 0]
+    halves = [(points_mm[:, 1:first_on_face] - middles_mm[:, None]) * outwards[..., :2]]
     if depths_mm.size:
         shape = np.concatenate([points_mm[:, first_on_face:], depths_mm[..., None]], axis=2)
         shape -= shape.reshape(-1, 3).sum(axis=0) / depths_mm.size
-        halves.append(shape * outwards * (shape_radius / math.sqrt(np.vdot(shape, shape) / depths_mm.size)))
+        halves.append(shape * outwards * (pipeline.shape_radius / math.sqrt(np.vdot(shape, shape) / depths_mm.size)))
     return np.concatenate([half.reshape(2, -1) for half in halves], axis=1, dtype=np.float32).ravel()
 
 

@@ -1,6 +1,6 @@
 """Each revision of the way from a frame to a normalized face. A run goes on using the one that it was trained with.
 
-To change what the pipeline gives, add a field here and a revision, and raise the default of `Normalization.revision`.
+To change what the pipeline gives, add a field here and a revision.
 """
 
 from dataclasses import dataclass
@@ -40,9 +40,18 @@ class Pipeline:
     mesh_sides: Ints
     """(2, K): vertices of the face mesh that speech hardly moves, and their mirror twins. They become `landmarks`."""
     shape_radius: float
-    """The RMS radius to which those are scaled, so that they vary about as much as the eyes' landmarks."""
+    """The RMS radius to which those are scaled, which sets their weight beside the eyes' landmarks."""
     max_supersampling: int
+    red_only: bool
+    """The face models and the eye patches get the red channel alone. Lens coatings and screens mirror mostly blue and
+    green, and a brown iris stands out from its pupil best in red."""
+    eye_points_from_mesh: bool
+    """Eyelid and iris points are measured from the face mesh's eye corners, which don't move with the gaze."""
 
 
-PIPELINES = {1: Pipeline(FACE_MODEL_MM, np.array([_RIGHT + _MIDLINE, _LEFT + _MIDLINE]), 10, 4)}
+_SIDES = np.array([_RIGHT + _MIDLINE, _LEFT + _MIDLINE])
+PIPELINES = {
+    1: Pipeline(FACE_MODEL_MM, _SIDES, 10, 4, red_only=False, eye_points_from_mesh=False),
+    2: Pipeline(FACE_MODEL_MM, _SIDES, 3.5, 4, red_only=True, eye_points_from_mesh=True),
+}
 NEWEST_PIPELINE = PIPELINES[max(PIPELINES)]

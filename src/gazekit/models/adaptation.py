@@ -11,12 +11,25 @@ from gazekit.models.regression import tukey_weights
 SCALES = np.array([(prior, noise) for prior in (0.3, 1.0, 3.0) for noise in (1.0, 1.5, 2.5)])
 """How far someone differs, and how noisy the model is on them, are uncertain themselves. So the answers under these
 scalings of the two deviations are averaged by their evidence."""
+SESSION_OFFSET_RAD = np.radians(4)
+"""For a model that knows no better how its sessions differ."""
 
 
 def priors_for(readout: Readout, grouping: Grouping, new: list[str]) -> dict[str, Prior]:
     """By level. Where nothing is new, this participant on this device gets an effect beside those that are there."""
     priors = {grouping.level(factor): prior for factor, prior in readout.priors.items() if factor in new}
     return priors or {grouping.level("pair"): readout.priors.get("device") or next(iter(readout.priors.values()))}
+
+
+def for_session(readout: Readout, grouping: Grouping, features: Floats, gaze_rad: Floats, weights: Floats) -> Readout:
+    """Corrects for the session that these samples are from. The correction for an earlier one is dropped."""
+    prior = readout.priors.get("session") or Prior.of_offset(SESSION_OFFSET_RAD, readout.fixed.shape[1])
+    priors = {grouping.level("session"): prior}
+    return adapted_readout(without_session(readout, grouping), grouping, priors, features, gaze_rad, weights)
+
+
+def without_session(readout: Readout, grouping: Grouping) -> Readout:
+    return replace(readout, effects={k: u for k, u in readout.effects.items() if k != grouping.level("session")})
 
 
 def adapted_readout(

@@ -12,8 +12,6 @@ from gazekit.models.readout import Tensors
 if TYPE_CHECKING:
     from torch import nn
 
-HIDDEN_FEATURES = 64
-
 Forward = Callable[[Image, Floats], tuple[Floats, Floats]]
 """From N preprocessed images and (N, 2) head angles to (N, q) hidden features and (N, 2) radians."""
 
@@ -29,16 +27,18 @@ class Parts(NamedTuple):
     decoder: "nn.Module"
 
     @classmethod
-    def with_neck(cls, encoder: "nn.Module", trunk: "list[nn.Module]", width: int) -> "Parts":
+    def with_neck(cls, encoder: "nn.Module", trunk: "list[nn.Module]", width: int, hidden: int = 64) -> "Parts":
         """Adds the usual neck and decoder to layers whose output has `width` values."""
         from torch import nn
 
-        neck = nn.Sequential(nn.Linear(width + 2, HIDDEN_FEATURES), nn.SiLU())
-        return cls(encoder, nn.Sequential(*trunk, nn.Flatten()), neck, nn.Linear(HIDDEN_FEATURES + 2, 2))
+        neck = nn.Sequential(nn.Linear(width + 2, hidden), nn.SiLU())
+        return cls(encoder, nn.Sequential(*trunk, nn.Flatten()), neck, nn.Linear(hidden + 2, 2))
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
+    """How a backbone is trained by default."""
+
     epochs: float = 10
     min_steps: int = 100
     images_a_batch: int = 64
@@ -53,6 +53,8 @@ class Hyperparameters:
 
 @dataclass(frozen=True)
 class Backbone:
+    """A network that any model with a network can be built on."""
+
     build: Callable[[tuple[int, int], str | None], Parts]
     """From the images' width and height, and what `--weights` names."""
     takes: Literal["eyes", "face"] = "eyes"

@@ -71,6 +71,19 @@ def edges(eyes: Image, preprocessing: Preprocessing) -> Floats:
     return _unit_rms(np.sqrt(_smooth(responses, 1, 2))).reshape(len(eyes), -1)
 
 
+def eye_window(values: Floats, eyes: Image, preprocessing: Preprocessing, coarser: int = 1) -> Floats:
+    """Weights `pixels`, or `edges`, whose cells are twice as coarse, by how near they are to the patch's middle."""
+    window = _window(eyes.shape[1:], _step(eyes), coarser, preprocessing.window_sigma)
+    return (values.reshape(len(values), -1, window.size) * window).reshape(values.shape)
+
+
+@cache
+def _window(shape: tuple[int, ...], step: int, coarser: int, sigma: float) -> Floats:
+    rows, columns = (len(_filter(len(_filter(size_px, 1, step)), 1, coarser)) for size_px in shape)
+    y, x = (np.mgrid[:rows, :columns] + 0.5) / [[[rows]], [[columns]]]
+    return np.asarray(np.exp(-((x - 0.5) ** 2 + (y - 0.47) ** 2) / (2 * sigma**2)).ravel(), np.float32)
+
+
 def _step(eyes: Image) -> int:
     """A patch that is tiny already keeps all its pixels."""
     return 2 if eyes.shape[-1] >= 30 else 1

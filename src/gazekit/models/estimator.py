@@ -12,6 +12,7 @@ from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.inputs import Inputs
 from gazekit.models.readout import Grouping, Readout, prefixed, under
 from gazekit.models.tensor_file import read_tensors, write_tensors
+from gazekit.models.uncertainty import Uncertainty
 from gazekit.storage import Settings, Stored
 
 
@@ -50,9 +51,17 @@ class _Description(Stored):
 
 @dataclass(frozen=True, eq=False)
 class Estimator:
+    """A fitted model."""
+
     features: Features
     readout: Readout
     history: History = History()  # noqa: RUF009
+    calibrated_uncertainty: Uncertainty | None = None
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        """A model that has none of its own errs on another day by about twice its noise."""
+        return self.calibrated_uncertainty or Uncertainty(2 * float(np.degrees(np.sqrt(self.readout.noise_rad2.sum()))))
 
     def predict(self, inputs: Inputs, grouping: Grouping, fixed_effects: bool = False) -> Floats:
         """(N, 2) normalized pitch and yaw, in radians."""
@@ -64,7 +73,10 @@ class Estimator:
     def write(self, path: Path) -> None:
         readout = {name: values.astype(np.float32) for name, values in self.readout.tensors().items()}
         description = _Description(features=self.features.spec, history=self.history)
-        write_tensors(path, self.features.tensors | prefixed("readout", readout), description.model_dump_json())
+        tensors = self.features.tensors | prefixed("readout", readout)
+        if self.calibrated_uncertainty:
+            tensors |= prefixed("uncertainty", self.calibrated_uncertainty.tensors())
+        write_tensors(path, tensors, description.model_dump_json())
 
     @classmethod
     def read(cls, path: Path) -> "Estimator":
@@ -72,6 +84,9 @@ class Estimator:
         description = _Description.read(
             path, json.dumps({"format_version": 1} | json.loads(text))
         )  # format 1 gave no number
-        of_features = {name: values for name, values in tensors.items() if not name.startswith("readout.")}
+        of_features = {
+            name: values for name, values in tensors.items() if not name.startswith(("readout.", "uncertainty."))
+        }
         readout = Readout.from_tensors(under("readout", tensors))
-        return cls(Features(description.features, of_features), readout, description.history)
+        uncertainty = Uncertainty.from_tensors(stored) if (stored := under("uncertainty", tensors)) else None
+        return cls(Features(description.features, of_features), readout, description.history, uncertainty)

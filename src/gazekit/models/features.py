@@ -22,18 +22,24 @@ FeatureBlock = Callable[["Features", Inputs, str | None], Floats]
 
 
 class FeatureSpec(Settings):
+    """Which features a fit computes, and from what."""
+
     inputs: InputSpec
     blocks: tuple[str, ...]
     """Names in `FEATURE_BLOCKS`."""
     backbone: str = "compact"
     devices: tuple[str, ...] = ()
     """Those with layers of their own in the network."""
+    frozen: "FeatureSpec | None" = None
+    """A pretrained network beside the trained one. The fit holds a copy, so that newer weights don't change it."""
 
     def device_number(self, device: str | None) -> int | None:
         return self.devices.index(device) if device in self.devices else None
 
 
 class Features:
+    """Γ: the blocks of a spec, with the tensors that they read."""
+
     def __init__(self, spec: FeatureSpec, tensors: Tensors) -> None:
         self.spec, self.tensors = spec, tensors
         self._forwards: dict[int | None, Forward] = {}
@@ -51,6 +57,11 @@ class Features:
     @property
     def has_network(self) -> bool:
         return bool(under("network", self.tensors))
+
+    @cached_property
+    def frozen(self) -> "Features | None":
+        tensors = {name: values.astype(np.float32) for name, values in under("frozen", self.tensors).items()}
+        return Features(self.spec.frozen, tensors) if self.spec.frozen else None
 
     @cached_property
     def network(self) -> "GazeNetwork":

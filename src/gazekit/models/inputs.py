@@ -31,6 +31,8 @@ class Preprocessing(Settings):
     light_sigma_px: float = 4
     """Changes of brightness that are wider than this count as light."""
     edge_sigma_px: float = 1.1
+    window_sigma: float = 0.3
+    """As a share of the patch: the eye counts for more than the rims and skin around it."""
     angle_scale: float = 8
     """Networks take and give angles as radians times this, which is near 1 for a usual screen."""
     device_layer_share: float = 0.1
@@ -122,7 +124,11 @@ class Inputs:
         """(N V, ...): each view as a sample of its own."""
         return self.images.reshape(-1, *self.images.shape[2:])
 
+    def mean(self, of_views: Floats) -> Floats:
+        """(N, V, k) values to (N, k), over the views that were seen."""
+        return np.asarray((self.shares[..., None] * of_views).sum(axis=1))
+
     def combine(self, of_views: Floats) -> Floats:
         """(N V, q) values of single views to (N, 2, q): those that tell pitch, and those that tell yaw."""
         count, views = self.shares.shape
-        return (self.shares[:, None] * VIEW_SIGNS[:views].T) @ of_views.reshape(count, views, -1)
+        return (self.shares[:, None] * VIEW_SIGNS[:views].T) @ of_views.reshape(count, views, of_views.shape[-1])

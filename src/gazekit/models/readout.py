@@ -20,12 +20,14 @@ class Grouping(NamedTuple):
     dataset: str = "gazekit"
 
     def level(self, factor: str) -> str:
-        """The key of an effect. The factor `pair` is this participant on this device alone."""
-        return f"pair/{self.participant}/{self.device}" if factor == "pair" else f"{factor}/{getattr(self, factor)}"
+        """The key of an effect. `pair` is this participant on this device, and `session` their latest session there."""
+        if factor in ("pair", "session"):
+            return f"{factor}/{self.participant}/{self.device}"
+        return f"{factor}/{getattr(self, factor)}"
 
     @property
     def levels(self) -> list[str]:
-        return [self.level(factor) for factor in (*self._fields, "pair")]
+        return [self.level(factor) for factor in (*self._fields, "pair", "session")]
 
 
 class Prior(NamedTuple):
@@ -61,6 +63,8 @@ class EffectPredictor(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Readout:
+    """From features to gaze."""
+
     fixed: Floats
     """β, (2, q). The first feature is always 1."""
     noise_rad2: Floats

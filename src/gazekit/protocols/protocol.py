@@ -23,6 +23,12 @@ class Protocol(Settings):
     step: tuple[Annotated[SerializeAsAny[Step], BeforeValidator(of_its_kind)], ...] = Field(
         min_length=1, max_length=100
     )
+    brief: bool = False
+    """No screen comes before a step, or after the last."""
+
+
+FIVE_DOTS = Protocol(name="five-dots", step=(Holds(targets=5, hold_s=0.3),), brief=True)
+"""Corrects a model for the light and posture of the moment."""
 
 
 BUILT_IN = {

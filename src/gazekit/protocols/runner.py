@@ -113,7 +113,7 @@ class Runner:
         self._step_number, self._active_ns = position.step, position.done * SECOND_NS
         if self.completed:
             self._card = None
-            self._show(farewell_scene(self.stage))
+            self._show(Scene((), duration_ns=1) if self.protocol.brief else farewell_scene(self.stage))
             return
         step = self.protocol.step[position.step]
         self._script = step.script(self.stage, random.Random(f"{self.seed}/{position.step}"), position.done)
@@ -123,7 +123,8 @@ class Runner:
             return
         self._content = first
         title, text = step.introduction(self.stage)
-        self._show_card(Card(title, step.instructions or text, "Continue" if position.done else "Start"))
+        card = Card(title, step.instructions or text, "Continue" if position.done else "Start")
+        self._show_card(None if self.protocol.brief and not self._advice.blocks else card)
 
     def _press_card(self, press: Press) -> None:
         if press.kind == "text" or self._onset_ns is None:

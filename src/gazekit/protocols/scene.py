@@ -118,6 +118,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Scene:
+    """What the screen shows, and what is recorded meanwhile."""
+
     shapes: tuple[Shape, ...]
     background: str = PAPER
     duration_ns: int | None = None

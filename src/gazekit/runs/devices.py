@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 def device_for(run: Run, grouping: Grouping, described: Device | None = None, mirrored: bool | None = None) -> Device:
     """The geometry to predict with: `described`, if a recording brings its own. `mirrored` is the user's word."""
     name, fit = grouping.device, run.fit_for(grouping.participant, grouping.device)
-    if fit is None or name not in fit.devices:
+    if (fit is None or name not in fit.devices) and not run.is_uncalibrated:
         logger.warning("%s has not seen the device %s, and uses the shared model for it.", run.name, name)
     device = require_possible(described or _description(run, grouping), f"The device {name}")
     known = run.info.participants.get(grouping.participant)
@@ -33,7 +33,7 @@ def device_for(run: Run, grouping: Grouping, described: Device | None = None, mi
 def _description(run: Run, grouping: Grouping) -> Device:
     """The one that the participant's labels rest on, with whatever has been described anew since."""
     name, known = grouping.device, run.info.participants.get(grouping.participant)
-    now = run.study.described(name, grouping.participant)
+    now = run.study.described(name, grouping.participant or None)
     if known is None or name not in known.devices:
         return now or run.info.devices.get(name) or run.study.device(name)
     own, then = known.devices[name], known.described.get(name, known.devices[name])

@@ -51,6 +51,11 @@ class Run:
         return self.info.fits[0].participant is not None
 
     @property
+    def is_uncalibrated(self) -> bool:
+        """Whether it is the shipped model, which has seen nobody."""
+        return not self.info.participants
+
+    @property
     def people(self) -> list[str]:
         """Those whom it was fitted or adapted to."""
         owners = [fit.participant for fit in self.info.fits if fit.participant]
@@ -59,7 +64,9 @@ class Run:
     def grouping(self, participant: str | None, device: str | None) -> Grouping:
         """Resolves the names as a user typed them, or left them out."""
         personal, people = self.is_personal, self.people
-        if participant is None and not personal and len(people) > 1:
+        if self.is_uncalibrated:
+            participant = participant or ""
+        elif participant is None and not personal and len(people) > 1:
             logger.info("No participant is named, so %s predicts as for someone it has not seen.", self.name)
             participant = ""
         elif participant is None or name_key(participant) in map(name_key, people):

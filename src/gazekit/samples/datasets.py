@@ -3,7 +3,6 @@
 import logging
 
 from gazekit.dataset.reader import Dataset
-from gazekit.errors import GazekitError
 from gazekit.face.normalization import Normalization
 from gazekit.recording.study import Study
 from gazekit.registries import BACKBONES
@@ -18,7 +17,9 @@ def current_dataset(study: Study, settings: ModelSettings) -> Dataset:
     """The dataset that these settings learn from."""
     dataset = Dataset.open(study, settings.dataset_name)
     if dataset.settings.normalization.revision != Normalization().revision:
-        raise GazekitError(f"{dataset.folder} was normalized by another version of gazekit. Run: gazekit build-dataset")
+        logger.warning(
+            "%s was built by an older gazekit. For a better model, run: gazekit build-dataset", dataset.folder
+        )
     return _with_warnings(study, dataset)
 
 

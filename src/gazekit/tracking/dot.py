@@ -1,80 +1,95 @@
-"""The live dot in a full-screen window, and the circles that recentre it."""
+"""The live dot in a full-screen window, and the five dots that correct it for the session."""
 
 import random
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from gazekit.display.window import Window
-from gazekit.protocols.scene import BLUE, GREY, MIST, PALE_BLUE, Circle, Scene, Shape, Stage, Text
-from gazekit.protocols.targets import holds, spread
+from gazekit.protocols.protocol import FIVE_DOTS
+from gazekit.protocols.scene import AMBER, BLUE, GREY, INK, MIST, PALE_BLUE, Circle, Press, Scene, Shape, Stage, Text
+from gazekit.protocols.widgets import paragraph
 from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.notes import dots_result, trouble
 from gazekit.tracking.tracker import Tracker
 from gazekit.video.camera import now_ns
 
-RECENTER_CIRCLES, RECENTER_HOLD_NS = 5, 600_000_000
-_TROUBLES = {
-    "no_face": "No face in view",
-    "several_faces": "Can't tell which face is yours. Sit alone, where you sat before",
-    "frozen": "The camera's picture has stopped",
-    "eyes_covered": "Your eyes can't be seen",
-    "looking_away": "Looking away from the screen",
-}
+ROUGH = "This is the shipped model, which is rough until it is calibrated. "
+OFFER = "Press Space and look at five dots, to correct for today's light and posture."
+KEPT = " They are recorded, and improve your model. R shows them without recording."
 
 
+@dataclass
 class DotView:
     """Iterating gives the tracker's gaze, drawn, until the person leaves."""
 
-    def __init__(self, tracker: Tracker, window: Window, learn: bool = False, offer_more: bool = False) -> None:
-        self._tracker, self._window, self._learn, self._offer_more = tracker, window, learn, offer_more
-        self.wants_more = False
-        """The person left by asking for more circles."""
-        hints = ["Click where you look, and it learns"] * learn + ["R recentres"] * tracker.is_live
-        self._hint = "   ·   ".join([*hints, *["C records more circles"] * offer_more, "Esc ends"])
+    tracker: Tracker
+    window: Window
+    learn: bool = False
+    record_dots: Callable[[], None] | None = None
+    """Shows the five dots, keeps them as a session, and corrects the tracker. None where they may not be kept."""
+    offer_more: bool = False
+    headline: str | None = None
+    """By default, the offer of five dots."""
+    wants_more: bool = False
+    """The person left by asking for more circles."""
 
     def __iter__(self) -> Iterator[Gaze]:
-        video_zero_ns = None
-        for gaze in self._tracker:
-            if not self._tracker.is_live:  # at the video's own pace
+        is_live, video_zero_ns = self.tracker.is_live, None
+        hints = ["Click where you look, and it learns"] * self.learn + ["Space shows five dots"] * is_live
+        hint = "   ·   ".join([*hints, *["C records more circles"] * self.offer_more, "Esc ends"])
+        if self.headline is None:
+            offer = OFFER + KEPT * bool(self.record_dots)
+            self.headline = ROUGH * self.tracker.predictor.run.is_uncalibrated + offer * is_live
+        for gaze in self.tracker:
+            if not is_live:  # at the video's own pace
                 video_zero_ns = video_zero_ns or now_ns() - (gaze.time_ns or 0)
                 time.sleep(max(0, video_zero_ns + (gaze.time_ns or 0) - now_ns()) / 1e9)
-            self._window.show(dot_scene(self._window.stage, gaze, self._hint))
+            self.window.show(dot_scene(self.window.stage, gaze, self.headline, self.tracker.predictor.advice, hint))
             yield gaze
-            for press in self._window.presses():
-                self.wants_more = self._offer_more and press.text.lower() == "c"
-                if press.key == "escape" or self.wants_more:
-                    return
-                if press.text.lower() == "r" and self._tracker.is_live:
-                    recenter(self._tracker, self._window)
-                elif self._learn and press.point_px:
-                    self._tracker.learn(press.point_px, press.time_ns)
-            if self._window.closed:
+            if not all(map(self._goes_on, self.window.presses())) or self.window.closed:
                 return
 
+    def _goes_on(self, press: Press) -> bool:
+        letter = press.text.lower()
+        self.wants_more = self.offer_more and letter == "c"
+        if letter in (" ", "r") and self.tracker.is_live:
+            if letter == " " and self.record_dots:
+                self.record_dots()
+            else:
+                recenter(self.tracker, self.window)
+            self.headline = dots_result(self.tracker.learner.end_round())
+        elif self.learn and press.point_px:
+            self.tracker.learn(press.point_px, press.time_ns)
+        return not (press.key == "escape" or self.wants_more)
 
-def dot_scene(stage: Stage, gaze: Gaze, hint: str) -> Scene:
+
+def dot_scene(stage: Stage, gaze: Gaze, headline: str, advice: str | None, hint: str) -> Scene:
     """Faint marks give the eyes something to rest on. A gaze off the screen shows at its edge."""
-    em, thirds = stage.em, (1 / 6, 1 / 2, 5 / 6)
+    em, middle, thirds = stage.em, stage.width / 2, (1 / 6, 1 / 2, 5 / 6)
     shapes: list[Shape] = [Circle(x * stage.width, y * stage.height, 0.3 * em, MIST) for x in thirds for y in thirds]
-    shapes.append(Text(stage.width / 2, stage.height - 1.5 * em, hint, 0.8 * em, GREY))
+    shapes += paragraph(headline, middle, em, min(0.9 * stage.width, 48 * em), em, INK)
+    shapes.append(Text(middle, stage.height - 1.5 * em, hint, 0.8 * em, GREY))
+    if advice:
+        shapes.append(Text(middle, stage.height - 3.2 * em, advice, em, AMBER))
     if gaze.point_px:
         x, y = min(max(gaze.x_px, 0), stage.width), min(max(gaze.y_px, 0), stage.height)
         shapes += [Circle(x, y, 1.3 * em, PALE_BLUE), Circle(x, y, 0.6 * em, BLUE)]
-    elif trouble := _TROUBLES.get(gaze.status):
-        shapes.append(Text(stage.width / 2, stage.height / 3, trouble, 1.5 * em, GREY, bold=True))
+    elif words := trouble(gaze):
+        shapes.append(Text(middle, stage.height / 3, words, 1.5 * em, GREY, bold=True))
     return Scene(tuple(shapes))
 
 
-def recenter(tracker: Tracker, window: Window) -> int:
-    """Shows a few circles to look at, and returns how many of them the eyes were seen at. Esc skips the rest."""
-    stage, seen = window.stage, 0
+def recenter(tracker: Tracker, window: Window) -> None:
+    """Shows the five dots, and stores nothing. Esc skips the rest."""
+    stage = window.stage
     words = Text(stage.width / 2, stage.height - 1.5 * stage.em, "Look at each dot", 0.8 * stage.em, GREY)
-    for scene in holds(stage, spread(stage, RECENTER_CIRCLES, random.Random()), 0, RECENTER_HOLD_NS):
+    tracker.learner.forget_targets()
+    for scene in FIVE_DOTS.step[0].script(stage, random.Random(), 0):
         assert scene.target and scene.duration_ns
         onset_ns = window.show(replace(scene, shapes=(words, *scene.shapes)))
         while (next(tracker).time_ns or 0) < onset_ns + scene.duration_ns:
             window.refresh()
             if any(press.key == "escape" for press in window.presses()) or window.closed:
-                return seen
-        seen += tracker.recenter(scene.target.point_px, onset_ns + scene.target.ready_ns, onset_ns + scene.duration_ns)
-    return seen
+                return
+        tracker.recenter(scene.target.point_px, onset_ns + scene.target.ready_ns, onset_ns + scene.duration_ns)

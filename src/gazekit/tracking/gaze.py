@@ -23,11 +23,12 @@ class Gaze(NamedTuple):
     yaw_rad: float = math.nan
     status: Status = "ok"
     confidence: float = 0.0
-    """From 0 to 1: how sure the face finder is, lowered as the lids close, and halved with one eye alone. It is no
-    probability of being right."""
+    """From 0 to 1. It falls as `error_deg` rises, and is a half at 5°."""
     raw_x_px: float = math.nan
     """Never smoothed."""
     raw_y_px: float = math.nan
+    error_deg: float = math.nan
+    """The error to expect of the unsmoothed point."""
 
     @property
     def point_px(self) -> tuple[float, float] | None:

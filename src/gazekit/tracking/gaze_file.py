@@ -8,7 +8,7 @@ from typing import TextIO
 from gazekit.reports.csv_file import csv_cell
 from gazekit.tracking.gaze import Gaze
 
-_DECIMALS = {"pitch_rad": 6, "yaw_rad": 6}
+_DECIMALS = {"pitch_rad": 6, "yaw_rad": 6, "confidence": 4}
 
 
 class GazeWriter:

@@ -26,10 +26,11 @@ class LoneEye:
     """The offset comes from the stream's latest frames, and while those are few, from the participant's samples."""
 
     def __init__(self, run: Run, grouping: Grouping, spec: InputSpec, features: Callable[[Inputs], Floats]) -> None:
-        self._run, self._who, self._spec, self._features = run, grouping, spec, features
+        self._run, self._grouping, self._spec, self._features = run, grouping, spec, features
         self._waiting: deque[Inputs] = deque(maxlen=KEPT_PAIRS)
         self._offsets: deque[Floats] = deque(maxlen=KEPT_PAIRS)
-        self._frames, self._read_dataset, self._learned_alone = 0, False, False
+        self._frames = 0
+        self._read_dataset = self._learned_alone = run.is_uncalibrated  # the shipped model has learned from single eyes
 
     def features(self, inputs: Inputs) -> Floats | None:
         """(2, q), of one frame. None for one eye whose offset nothing tells."""
@@ -74,7 +75,9 @@ class LoneEye:
         """The participant's samples, or else those of the run's people, and those of this device first."""
         from gazekit.dataset.reader import Dataset
 
-        dataset, grouping = Dataset.open(self._run.study, self._run.info.settings.dataset_name), self._who
+        dataset, grouping = Dataset.open(self._run.study, self._run.info.settings.dataset_name), self._grouping
+        if dataset.settings.normalization.revision != self._run.info.build.normalization.revision:
+            return
         names = [grouping.participant] if grouping.participant in self._run.people else self._run.people
         sessions = [session for session in dataset.sessions[::-1] if session.participant in names]
         sessions.sort(key=lambda session: session.device_name != grouping.device)

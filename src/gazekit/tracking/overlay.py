@@ -13,7 +13,7 @@ from gazekit.storage import staged
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.outputs import MARK
 from gazekit.tracking.predictor import Predictor
-from gazekit.tracking.smoothing import OneEuro
+from gazekit.tracking.smoothing import FixationFilter
 from gazekit.video.encoder import Encoder
 
 LINE_MM = 120
@@ -25,7 +25,7 @@ _BLUE_BGR, _PAPER_BGR, _INK_BGR = (232, 98, 47), (247, 244, 243), (48, 34, 27)
 def overlay_video(path: Path, predictor: Predictor) -> Iterator[Callable[[Image, Gaze], None]]:
     """Gives a function to call with each frame, right after the predictor has seen it."""
     with staged(path) as aside, ExitStack() as stack:
-        encoder, smooth, last_ns = None, OneEuro(), -1000
+        encoder, smooth, last_ns = None, FixationFilter(), -1000
 
         def draw(frame_bgr: Image, gaze: Gaze) -> None:
             nonlocal encoder, last_ns

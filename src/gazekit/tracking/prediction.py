@@ -1,6 +1,6 @@
 """`predict`: a run's gaze for each image, frame or patch of a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, islice
@@ -11,9 +11,14 @@ import numpy as np
 from gazekit.batching import chunks
 from gazekit.errors import GazekitError
 from gazekit.models.inputs import Inputs
+from gazekit.models.uncertainty import confidence
 from gazekit.progress import Progress, silent
+from gazekit.recording.devices.files import read_device
 from gazekit.recording.importing.patches import Patches
+from gazekit.recording.session import DEVICE_FILE, SESSION_FILE
+from gazekit.recording.study import Study, open_session
 from gazekit.runs.run import Run
+from gazekit.runs.shipped import shipped_run
 from gazekit.threads import ahead
 from gazekit.tracking import mirroring
 from gazekit.tracking.gaze import Gaze
@@ -36,6 +41,7 @@ def predict(
     overlay: Path | None = None,
     heat_map: Path | None = None,
     progress: Progress = silent,
+    on_advice: Callable[[str], None] = lambda words: None,
 ) -> Iterator[Gaze]:
     """One for each image, frame or row, unsmoothed. The `overlay` video and the `heat_map` are there after the last."""
     opened = open_source(source := Path(source))
@@ -61,11 +67,32 @@ def predict(
         fixed_effects=fixed_effects,
         stills=session is not None and not opened.timed,
     )
-    return _of_frames(predictor, opened, overlay, heat_map, progress)
+    return _of_frames(predictor, opened, overlay, heat_map, progress, on_advice)
+
+
+def without_a_run(study: Study, source: Path, device: str | None) -> Run:
+    """The shipped model, on the device that the source describes, or else on one of the study's."""
+    if (source / SESSION_FILE).is_file():
+        session = open_session(source.resolve())
+        return shipped_run(study, {device or session.device_name: session.device} if session.device else None)
+    if (source / DEVICE_FILE).is_file() and not (device and study.described(device)):
+        described = read_device(source / DEVICE_FILE)
+        return shipped_run(study, {device or described.kind: described})
+    if not study.device_names() and source.suffix.lower() != ".npz":
+        raise GazekitError(
+            "There is no run, and no device whose screen the points would be on. To describe one, run: "
+            f"gazekit calibrate --device {device or 'laptop'}"
+        )
+    return shipped_run(study)
 
 
 def _of_frames(
-    predictor: Predictor, frames: Frames, overlay: Path | None, heat_map: Path | None, progress: Progress
+    predictor: Predictor,
+    frames: Frames,
+    overlay: Path | None,
+    heat_map: Path | None,
+    progress: Progress,
+    on_advice: Callable[[str], None],
 ) -> Iterator[Gaze]:
     with ExitStack() as outputs:
         if overlay:
@@ -86,6 +113,8 @@ def _of_frames(
                     gaze = gaze._replace(status="frame_shape")  # one stray picture must not stop a folder
                 else:
                     gaze, fitted = predictor.predict(image, time_ns, name), True
+                    if gaze.point_px and predictor.advice:
+                        on_advice(predictor.advice)
                     if overlay:
                         draw(image, gaze)
             if heat_map:
@@ -110,7 +139,7 @@ def _of_patches(
     owners = np.broadcast_to(np.array(names, object), count)
     with_patches = [name for name, described in run.info.devices.items() if described is None]
     device = device or (with_patches[0] if len(with_patches) == 1 else None)
-    gaze_rad = np.empty((count, 2))
+    gaze_rad, errors_deg = np.empty((count, 2)), np.empty(count)
     for name in dict.fromkeys(names):
         grouping = run.grouping(name, device)
         estimator = run.estimator(grouping)
@@ -120,5 +149,10 @@ def _of_patches(
         for rows in chunks(np.flatnonzero(owners == name)):
             views = [spec.views([image]) for image in patches.images[rows]]
             inputs = Inputs.of(views, patches.head_pitch_yaw_rad[rows], [spec.halves(None)] * len(rows))
-            gaze_rad[rows] = estimator.predict(inputs, grouping, fixed_effects)
-    return (Gaze(row, None, pitch_rad=p, yaw_rad=y, confidence=np.nan) for row, (p, y) in enumerate(gaze_rad.tolist()))
+            features = estimator.features(inputs, None if fixed_effects else grouping.device)
+            gaze_rad[rows] = estimator.readout(features, None if fixed_effects else grouping)
+            errors_deg[rows] = estimator.uncertainty.error_deg(features)
+    return (
+        Gaze(row, None, pitch_rad=pitch_rad, yaw_rad=yaw_rad, confidence=confidence(error_deg), error_deg=error_deg)
+        for row, (pitch_rad, yaw_rad, error_deg) in enumerate(np.column_stack([gaze_rad, errors_deg]).tolist())
+    )

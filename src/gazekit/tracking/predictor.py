@@ -1,5 +1,6 @@
 """From a frame to a point on the screen."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -16,10 +17,12 @@ from gazekit.face.visibility.freezing import UNTIMED_REPEATS
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
 from gazekit.models.inputs import Inputs
+from gazekit.models.uncertainty import AFTER_DOTS, confidence
 from gazekit.parallel import OneThread
 from gazekit.recording.devices.device import Device
 from gazekit.runs.devices import device_for
 from gazekit.runs.run import Run
+from gazekit.tracking.advice import Adviser
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.lone_eye import LoneEye
 
@@ -50,7 +53,7 @@ class Predictor:
         fixed_effects: bool = False,
         stills: bool = False,
     ) -> None:
-        self.grouping = run.grouping(participant, device)
+        self.run, self.grouping = run, run.grouping(participant, device)
         estimator = run.estimator(self.grouping)
         self.device = device_for(run, self.grouping, described, mirrored)
         self.screen = self.device.screen_geometry()
@@ -62,6 +65,9 @@ class Predictor:
         """The person's right eye, then their left."""
         self.observation: Observation | None = None
         """This, `face` and `eyes_seen` are of the last frame."""
+        self.advice: str | None = None
+        """What the person could change, where the latest frames have been hard to read."""
+        self._uncertainty, self._adviser = estimator.uncertainty, Adviser(estimator.uncertainty)
         self._normalization = run.info.build.normalization
         self._checker = FrameChecker(
             open_landmarker(run.info.build.landmarks, self._normalization.pipeline), 1 if stills else UNTIMED_REPEATS
@@ -105,7 +111,15 @@ class Predictor:
         if np.isnan(point_px[0]):
             return gaze._replace(status="looking_away")
         (x_px, y_px), (pitch_rad, yaw_rad) = point_px.tolist(), pitch_yaw_rad.tolist()
-        return Gaze(gaze.frame, gaze.time_ns, x_px, y_px, pitch_rad, yaw_rad, "ok", checked.confidence, x_px, y_px)
+        error_deg = self._error_deg(features, checked.confidence)
+        return Gaze(*gaze[:2], x_px, y_px, pitch_rad, yaw_rad, "ok", confidence(error_deg), x_px, y_px, error_deg)
+
+    def _error_deg(self, features: Floats, visibility: float) -> float:
+        """Two eyes average their errors. A model that can't tell how well it reads them goes by their `visibility`."""
+        if self._uncertainty.novelty_scale is not None:
+            visibility = sum(self.eyes_seen) / 2
+        corrected = self.grouping.level("session") in self.readout.effects
+        return float(self._uncertainty.error_deg(features)) * AFTER_DOTS**corrected / math.sqrt(max(visibility, 0.1))
 
     def _observe(self, frame_bgr: Image, face: Face, lens: Intrinsics) -> Observation | None:
         """None where one eye is hidden, and the model can't do without it."""
@@ -117,5 +131,8 @@ class Predictor:
         views = spec.views([seen.left_eye, seen.right_eye] if seen.face is None else [seen.face])
         halves, shown = spec.halves(seen.landmarks), np.array([self.eyes_seen[::-1]])
         inputs = Inputs.of([views], seen.head_pitch_yaw_rad[None], [halves], shown)
-        features = self._lone_eye.features(inputs)
-        return None if features is None else Observation(features, seen.normalized_from_camera, seen.origin_camera_mm)
+        if (features := self._lone_eye.features(inputs)) is None:
+            return None
+        px_per_mm = lens.matrix[0, 0] / math.hypot(*seen.origin_camera_mm)
+        self.advice = self._adviser(features, seen.left_eye if self.eyes_seen[1] else seen.right_eye, px_per_mm)
+        return Observation(features, seen.normalized_from_camera, seen.origin_camera_mm)

@@ -10,7 +10,7 @@ from gazekit.threads import ahead
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.predictor import Predictor
-from gazekit.tracking.smoothing import OneEuro
+from gazekit.tracking.smoothing import FixationFilter
 from gazekit.video.camera import Camera, now_ns
 from gazekit.video.decoder import Video
 
@@ -34,9 +34,9 @@ class Tracker:
     ) -> None:
         self.predictor = Predictor(run, participant=participant, device=device, mirrored=mirrored)
         self.is_live = loop or str(camera).isdecimal()
-        self._learner, self._smooth = Learner(self.predictor), OneEuro()
-        self._camera = Camera(camera, self.predictor.device.frame_px) if self.is_live else None
-        self._frames = _newest(self._camera) if self._camera else ahead(_every(Video(Path(str(camera)))))
+        self.learner, self._smooth = Learner(self.predictor), FixationFilter()
+        self.camera = Camera(camera, self.predictor.device.frame_px) if self.is_live else None
+        self._frames = _newest(self.camera) if self.camera else ahead(_every(Video(Path(str(camera)))))
 
     def __iter__(self) -> Iterator[Gaze]:
         return self
@@ -46,7 +46,7 @@ class Tracker:
         if frame_bgr is None:
             return Gaze(number, time_ns, status="unreadable")
         gaze = self.predictor.predict(frame_bgr, time_ns, number)
-        self._learner.remember(time_ns)
+        self.learner.remember(time_ns)
         return self._smooth(gaze)
 
     def recenter(self, point_px: tuple[float, float], start_ns: int, end_ns: int) -> bool:
@@ -54,16 +54,16 @@ class Tracker:
 
         Calls that follow each other within ten seconds are averaged. A later one starts afresh.
         """
-        return self._learner.target(point_px, start_ns, end_ns)
+        return self.learner.target(point_px, start_ns, end_ns)
 
     def learn(self, click_px: tuple[float, float], time_ns: int | None = None) -> bool:
         """Adapts to a click, by default one of just now. False where the person seems not to have looked at it."""
-        return self._learner.click(click_px, now_ns() if time_ns is None else time_ns)
+        return self.learner.click(click_px, now_ns() if time_ns is None else time_ns)
 
     def close(self) -> None:
         self._frames.close()
-        if self._camera:
-            self._camera.close()
+        if self.camera:
+            self.camera.close()
 
     def __enter__(self) -> Self:
         return self

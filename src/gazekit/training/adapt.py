@@ -13,7 +13,7 @@ from gazekit.errors import GazekitError
 from gazekit.evaluation.errors import score_rows
 from gazekit.evaluation.splits import holdout
 from gazekit.evaluation.unseen import unseen_by, with_test_session
-from gazekit.models.adaptation import adapted_readout, priors_for
+from gazekit.models.adaptation import adapted_readout, for_session, priors_for, without_session
 from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Grouping
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
@@ -68,7 +68,7 @@ def adapt(
     known = {
         "participant": base.participant == participant if base.participant else participant in base.saw,
         "device": device in base.devices,
-        "dataset": grouping.level("dataset") in estimator.readout.effects,
+        "dataset": "dataset" not in estimator.readout.priors or grouping.level("dataset") in estimator.readout.effects,
     }
     new = [factor for factor, is_known in known.items() if not is_known]
 
@@ -128,11 +128,17 @@ def _nearest_fit(run: Run, dataset: Dataset, rows: pd.DataFrame, participant: st
 
 
 def adapted(estimator: Estimator, samples: Samples, grouping: Grouping, new: list[str]) -> Estimator:
-    """`new` names the factors of which `grouping` is a new level. Every other level's effect stays as it is."""
+    """`new` names the factors of which `grouping` is a new level. Every other level's effect stays as it is.
+
+    Where none is new, the last session gets a correction of its own, and any before it teach what lasts.
+    """
     rows = evenly(len(samples), MAX_ROWS)
     features = np.concatenate([estimator.features(samples.inputs(part), grouping.device) for part in chunks(rows, 64)])
-    priors = priors_for(estimator.readout, grouping, new)
-    readout = adapted_readout(
-        estimator.readout, grouping, priors, features, samples.gaze_rad[rows], samples.weights[rows]
-    )
+    labelled, readout = (features, samples.gaze_rad[rows], samples.weights[rows]), estimator.readout
+    sessions = samples.rows["session_id"].to_numpy()[rows]
+    if new or len(set(sessions)) > 1:
+        readout = without_session(readout, grouping)
+        readout = adapted_readout(readout, grouping, priors_for(readout, grouping, new), *labelled)
+    if not new:
+        readout = for_session(readout, grouping, *(values[sessions == sessions[-1]] for values in labelled))
     return replace(estimator, readout=readout)

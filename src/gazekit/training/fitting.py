@@ -21,6 +21,8 @@ CURVE_POINTS = 50
 
 @dataclass(frozen=True, eq=False)
 class FitContext:
+    """The samples and settings of one fit."""
+
     samples: Samples
     settings: ModelSettings
     start: Features | None = None
@@ -31,6 +33,11 @@ class FitContext:
     @property
     def events(self) -> int:
         return int(self.samples.events.max()) + 1
+
+    @property
+    def is_continued(self) -> bool:
+        """Whether the network starts from an earlier run's."""
+        return bool(getattr(self.settings, "init", None))
 
     @property
     def recipe(self) -> Recipe:

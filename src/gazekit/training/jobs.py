@@ -125,8 +125,8 @@ class FitJob:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def _starting_features(self, spec: InputSpec) -> Features | None:
-        if self.start:
-            return Estimator.read(self.start).features
+        if self.start and (features := Estimator.read(self.start).features).has_network:
+            return features
         is_default = self.settings.recipe != "paper" and self.settings.weights is None
         return pretrained(spec, self.settings.backbone) if is_default else None
 
@@ -171,7 +171,7 @@ def threads_for(settings: ModelSettings) -> Iterator[None]:
     if not BACKBONES[settings.backbone].is_small:
         yield
         return
-    if MODELS[settings.model].has_network:
+    if MODELS[settings.model].has_network and not (MODELS[settings.model].is_personal and is_blended(settings)):
         import torch  # noqa: F401  # the limit only reaches thread pools that are loaded
     with one_thread():
         yield

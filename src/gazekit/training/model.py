@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Model:
+    """A way from samples to an estimator, and which samples each fit gets."""
+
     fit: Callable[["FitContext"], Estimator]
     one_fit_for: tuple[Literal["participant", "device"], ...] = ()
     """Nothing means one fit for everybody."""
@@ -32,6 +34,10 @@ def require_compatible(settings: ModelSettings) -> None:
     model, backbone = MODELS[settings.model], BACKBONES[settings.backbone]
     if not model.has_network and (settings.backbone != DEFAULT_BACKBONE or settings.epochs):
         raise GazekitError(f"{settings.model} has no network, so it takes neither --backbone nor --epochs.")
+    if settings.recipe == "quick" and not (model.is_personal and backbone.is_small and not settings.epochs):
+        raise GazekitError(
+            "--recipe quick trains no network. It takes a personal model, and no --backbone or --epochs."
+        )
     if model.has_random_effects and not backbone.has_narrow_features:
         raise GazekitError(
             f"{settings.model} runs on a backbone with a narrow last layer, so not on {settings.backbone}."
@@ -41,5 +47,5 @@ def require_compatible(settings: ModelSettings) -> None:
 
 
 def is_blended(settings: ModelSettings) -> bool:
-    """Whether a personal model blends its network with a ridge regression, as it does a small one by default."""
+    """Whether a personal model blends its network with a regression, as it does a small one by default."""
     return BACKBONES[settings.backbone].is_small and settings.recipe != "paper"

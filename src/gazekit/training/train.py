@@ -229,7 +229,7 @@ def _starting_fit(start: Run, owner: dict[str, str], settings: TrainSettings, jo
             f"{start.name} has several fits and none is for {participant or 'everybody'}. Pass --init a run across "
             "people, such as one of --model plain."
         )
-    have_networks = start.load(fit).features.has_network and MODELS[settings.model].has_network
+    have_networks = MODELS[start.info.settings.model].has_network and MODELS[settings.model].has_network
     if not have_networks or start.info.settings.backbone != settings.backbone:
         raise GazekitError(
             f"--init needs both runs to have a network on one backbone; {start.name}'s is another or none."

@@ -13,10 +13,11 @@ from aiohttp import web
 from gazekit.collector.web.host import Host, OpenTracker
 from gazekit.collector.web.pairing import lan_addresses, pairing_token, tls_context
 from gazekit.collector.web.server import Server
-from gazekit.collector.web.visits import Tracker
+from gazekit.collector.web.visits import PageTracker
 from gazekit.errors import GazekitError
 from gazekit.face.landmarkers import open_landmarker
 from gazekit.recording.devices.device import Device
+from gazekit.recording.session import Session
 from gazekit.recording.study import Study
 
 PATIENCE_S = 60
@@ -58,10 +59,10 @@ def serve(
 def trackers(study: Study) -> OpenTracker:
     """Loads the model's libraries only once a page asks to see its gaze."""
 
-    def open_tracker(participant: str, device_name: str, device: Device) -> Tracker | None:
-        from gazekit.workflows.track import tracker_for_server
+    def open_tracker(participant: str, device_name: str, device: Device, dots: Session | None) -> PageTracker | None:
+        from gazekit.workflows.track import tracker_for_page
 
-        return tracker_for_server(study)(participant, device_name, device)
+        return tracker_for_page(study, participant, device_name, device, dots)
 
     return open_tracker
 

@@ -1,35 +1,36 @@
 """`gazekit start`: circles, a model, and the live dot, for one person at one computer."""
 
+import importlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from gazekit.choices import RecipeName
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.settings import BuildSettings
 from gazekit.display.screens import find_monitor
 from gazekit.errors import GazekitError
 from gazekit.face.normalization import Normalization
-from gazekit.progress import Progress, silent
-from gazekit.protocols.protocol import Protocol
+from gazekit.progress import Progress
+from gazekit.protocols.protocol import FIVE_DOTS, Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import PRESETS
 from gazekit.recording.live.setup import Consent
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run
-from gazekit.tracking.dot import DotView
 from gazekit.tracking.tracker import Tracker
 from gazekit.workflows.collect import Options, collect
 from gazekit.workflows.models import train
-from gazekit.workflows.track import newest_run_for, open_window
+from gazekit.workflows.track import dot_view, newest_run_for
 
 if TYPE_CHECKING:
     import pandas as pd
 
-CIRCLES = 40
-PROTOCOL = Protocol(name="explicit", step=(Circles(targets=CIRCLES, head_prompt_every=8),))
-ENOUGH_CIRCLES = 20
+FIRST_CIRCLES = Protocol(name="explicit", step=(Circles(targets=9),))
+MORE_CIRCLES = Protocol(name="explicit", step=(Circles(targets=40, head_prompt_every=8),))
+ENOUGH_CIRCLES = 7
+REFINE = "This is a first, rough model. Press C for 40 more circles, which make it better."
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,33 @@ class Dialogue:
 def start(study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, more: bool = False) -> Run:
     """Until the person leaves the dot. With `more`, circles come first even where there is a run."""
     run = newest_run_for(study, participant, device, seen_device=True)
-    more = more or (run is None and _circles_recorded(study, participant, device) < ENOUGH_CIRCLES)
+    circles = MORE_CIRCLES if more else None
+    if not (more or run) and _circles_recorded(study, participant, device) < ENOUGH_CIRCLES:
+        circles = FIRST_CIRCLES
     while True:
-        if more and _record(study, participant, device, options, dialogue, has_run=run is not None):
-            run = None
-        run = run or _fit_and_report(study, participant, dialogue)
+        recorded = circles and _record(study, participant, device, replace(options, protocol=circles), dialogue, run)
+        if recorded or run is None:
+            run = _fit_and_report(study, participant, dialogue, "quick")
         dialogue.say("The dot shows where you look. In its window, C records more circles, which make it better.")
-        if not (more := _show_dot(run, participant, device, options.camera, options.monitor)):
-            return run
+        headline = None if not recorded else REFINE if circles is FIRST_CIRCLES else ""
+        if not _show_dot(run, participant, device, options, headline):
+            break
+        circles = MORE_CIRCLES
+    if run.info.settings.recipe == "quick" or _has_new_dots(run, participant):
+        dialogue.say("Refining the model with all that you have recorded, for next time.")
+        run = _fit_and_report(study, participant, dialogue, "default")
+    return run
+
+
+def load_libraries() -> None:
+    """Those that a build and a fit need, which take longer to import than those take to run."""
+    for module in ("dataset.build.builder", "dataset.report.pictures", "training.train"):
+        importlib.import_module(f"gazekit.{module}")
+
+
+def _has_new_dots(run: Run, participant: str) -> bool:
+    sessions = (session for session in run.study.sessions() if session.participant == participant)
+    return any(each.info.protocol == FIVE_DOTS.name and each.info.id not in run.info.seen for each in sessions)
 
 
 def this_device(study: Study, participant: str, monitor_number: int | None) -> str:
@@ -68,25 +88,24 @@ def this_device(study: Study, participant: str, monitor_number: int | None) -> s
     return same[0] if same else next(name for name in free if name not in names)
 
 
-def _record(study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, has_run: bool) -> bool:
+def _record(study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, run: Run | None) -> bool:
     """Whether anything was recorded."""
     consent, monitor, diagonal_in = dialogue.ask_consent(), find_monitor(options.monitor), options.diagonal_in
     if not (diagonal_in or monitor.size_mm or study.described(device, participant)):
         diagonal_in = dialogue.ask_diagonal(PRESETS[monitor.likely_kind].diagonal_in)
-    recorded = collect(
-        study, participant, device, consent, replace(options, protocol=PROTOCOL, diagonal_in=diagonal_in)
-    )
-    if not has_run and (count := _circles_recorded(study, participant, device)) < ENOUGH_CIRCLES:
+    load_libraries()
+    recorded = collect(study, participant, device, consent, replace(options, diagonal_in=diagonal_in))
+    if run is None and (count := _circles_recorded(study, participant, device)) < ENOUGH_CIRCLES:
         raise GazekitError(f"{count} circles are recorded, and it takes {ENOUGH_CIRCLES}. Run this again.")
     return recorded is not None
 
 
-def _fit_and_report(study: Study, participant: str, dialogue: Dialogue) -> Run:
+def _fit_and_report(study: Study, participant: str, dialogue: Dialogue, recipe: RecipeName) -> Run:
     from gazekit.runs.scores import stored_scores
 
     with dialogue.progress_bars() as progress:
         try:
-            run = _fit(study, participant, progress)
+            run = fit(study, participant, recipe, progress)
         except GazekitError as error:
             raise GazekitError(f"{error}\nTo record more circles, run: gazekit start --more") from error
     if (scores := stored_scores(run)) is not None:
@@ -99,7 +118,7 @@ def _circles_recorded(study: Study, participant: str, device: str) -> int:
     return sum(event.source == "explicit" and not event.rejected for session in theirs for event in session.events())
 
 
-def _fit(study: Study, participant: str, progress: Progress = silent) -> Run:
+def fit(study: Study, participant: str, recipe: RecipeName, progress: Progress) -> Run:
     """On all that the person has recorded, on any device. A dataset that is there keeps its settings."""
     from gazekit.dataset.build.builder import build_dataset
 
@@ -110,16 +129,21 @@ def _fit(study: Study, participant: str, progress: Progress = silent) -> Run:
         settings = BuildSettings()
     dataset = build_dataset(study, settings, progress=progress).dataset
     devices = {s.device_name for s in dataset.sessions if s.participant == participant and s.device and s.samples}
-    return train(study, participants=[participant], devices=sorted(devices), progress=progress)
+    hurried: dict[str, Any] = (
+        {"holdout": "none", "jobs": 1} if recipe == "quick" else {}
+    )  # the person waits for the dot
+    return train(
+        study, participants=[participant], devices=sorted(devices), recipe=recipe, progress=progress, **hurried
+    )
 
 
-def _show_dot(run: Run, participant: str, device: str, camera: int | str | Path, monitor: int | None) -> bool:
+def _show_dot(run: Run, participant: str, device: str, options: Options, headline: str | None) -> bool:
     """Until the person leaves. True where they asked for more circles."""
     with (
-        Tracker(run, participant=participant, device=device, camera=camera, loop=True) as tracker,
-        open_window(tracker, monitor) as window,
+        Tracker(run, participant=participant, device=device, camera=options.camera, loop=True) as tracker,
+        dot_view(tracker, options.monitor, learn=True) as view,
     ):
-        view = DotView(tracker, window, learn=True, offer_more=True)
+        view.offer_more, view.headline = True, headline
         for _ in view:
             pass
     return view.wants_more

@@ -2,26 +2,28 @@
 
 import logging
 import queue
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from gazekit.face.normalization import Normalization
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Point, Press, Stage
 from gazekit.recording.devices.device import Device
+from gazekit.recording.session import Session
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run, readable_runs
+from gazekit.runs.shipped import shipped_run
 from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.learning import Learner
+from gazekit.tracking.notes import dots_result, trouble
 from gazekit.tracking.predictor import Predictor
-from gazekit.tracking.smoothing import OneEuro
+from gazekit.tracking.smoothing import FixationFilter
 from gazekit.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
+    from gazekit.collector.web.visits import PageTracker
     from gazekit.display.screens import Monitor
-    from gazekit.display.window import Window
-
-PointFinder = Callable[[Image, int], Point | None]
+    from gazekit.tracking.dot import DotView
 
 logger = logging.getLogger(__name__)
 
@@ -30,28 +32,30 @@ def live_gaze(
     tracker: Tracker, *, window: bool = False, recenter: bool = False, learn: bool = False, monitor: int | None = None
 ) -> Generator[Gaze, None, None]:
     """With `window`, it is drawn and clicks there teach it. Without, clicks anywhere on the screen do."""
-    with ExitStack() as stack:
-        if window or recenter:
-            from gazekit.tracking import dot
+    if window or recenter:
+        from gazekit.tracking import dot
 
-            opened = stack.enter_context(open_window(tracker, monitor))
-            if recenter and not dot.recenter(tracker, opened):
-                logger.warning("No eyes were seen during the circles, so nothing was recentred.")
+        with dot_view(tracker, monitor, learn) as view:
+            if recenter:
+                dot.recenter(tracker, view.window)
+                view.headline = dots_result(error := tracker.learner.end_round())
+                logger.log(logging.INFO if error else logging.WARNING, "%s.", view.headline)
             if window:
-                yield from dot.DotView(tracker, opened, learn)
+                yield from view
                 return
     yield from _learning_from_desktop(tracker, monitor) if learn else tracker
 
 
 @contextmanager
-def open_window(tracker: Tracker, monitor: int | None) -> Iterator["Window"]:
+def dot_view(tracker: Tracker, monitor_number: int | None, learn: bool) -> Iterator["DotView"]:
     """Its stage is the tracked device's screen, so a dot is where the gaze is at any scaling."""
     from gazekit.display.pygame_window import PygameWindow
+    from gazekit.tracking.dot import DotView
+    from gazekit.workflows.five_dots import dots_recorder
 
-    device = tracker.predictor.device
-    stage = Stage(device.kind, device.screen.width_px, device.screen.height_px)
-    with PygameWindow(stage, _monitor(tracker, monitor)) as window:
-        yield window
+    device, monitor = tracker.predictor.device, _monitor(tracker, monitor_number)
+    with PygameWindow(Stage(device.kind, *device.screen_px), monitor) as window:
+        yield DotView(tracker, window, learn, dots_recorder(tracker.predictor.run.study, tracker, window, monitor))
 
 
 def _monitor(tracker: Tracker, number: int | None) -> "Monitor":
@@ -89,19 +93,37 @@ def newest_run_for(study: Study, participant: str, device: str, seen_device: boo
     for run in reversed(readable_runs(study)):
         fit = run.fit_for(participant, device) if participant in run.people else None
         on_frames = [name for name in fit.devices if run.info.devices.get(name)] if fit else []
-        current = run.info.build.normalization.revision == Normalization().revision
-        if current and (device in on_frames if seen_device else on_frames):
+        if device in on_frames if seen_device else on_frames:
             return run
     return None
 
 
-def tracker_for_server(study: Study) -> Callable[[str, str, Device], PointFinder | None]:
-    """What the server calls when a browser asks to see its gaze."""
+def tracker_for_page(
+    study: Study, participant: str, device_name: str, device: Device, dots: Session | None = None
+) -> "PageTracker | None":
+    """For a browser that asks to see its gaze, perhaps after five dots."""
+    if (run := newest_run_for(study, participant, device_name)) is None:
+        return None
+    predictor, smooth = Predictor(run, participant=participant, device=device_name, described=device), FixationFilter()
+    results = []
+    if dots:
+        (learner := Learner(predictor)).recorded_targets(dots)
+        results = [dots_result(learner.end_round())]
 
-    def open_tracker(participant: str, device_name: str, device: Device) -> PointFinder | None:
-        if (run := newest_run_for(study, participant, device_name)) is None:
-            return None
-        predictor, smooth = Predictor(run, participant=participant, device=device_name, described=device), OneEuro()
-        return lambda frame_bgr, time_ns: smooth(predictor.predict(frame_bgr, time_ns)).point_px
+    def track(frame_bgr: Image, time_ns: int) -> tuple[Point | None, list[str]]:
+        gaze = smooth(predictor.predict(frame_bgr, time_ns))
+        return gaze.point_px, list(filter(None, [*results, trouble(gaze) or predictor.advice]))
 
-    return open_tracker
+    return track
+
+
+def without_a_run(study: Study, device: str | None, monitor: int | None) -> Run:
+    """The shipped model, on a device of the study or else on this computer's monitor."""
+    from gazekit.collector.hardware import describe_monitor, kind_in_name
+    from gazekit.display.screens import find_monitor
+
+    if study.device_names():
+        return shipped_run(study)
+    found = find_monitor(monitor)
+    kind = kind_in_name(device or "") or found.likely_kind
+    return shipped_run(study, {device or kind: describe_monitor(found, kind)})

@@ -310,12 +310,16 @@ def test_five_browsers_record_at_once(serve, protocol, visit, study):
     )
 
 
-def test_the_live_dot_is_drawn_where_the_tracker_says_and_nothing_is_stored(visit, study):
+def test_the_live_dot_is_drawn_where_the_tracker_says_and_only_five_dots_are_stored(visit, study, wait_for):
     asked = []
 
-    def open_tracker(participant, device_name, device):
-        asked.append((participant, device_name, device.screen.width_px))
-        return (lambda frame_bgr, time_ns: frame_bgr.shape[1::-1]) if len(asked) > 1 else None
+    def open_tracker(participant, device_name, device, dots):
+        asked.append((participant, device_name, device.screen.width_px, dots and len(dots.events())))
+        return (
+            (lambda frame_bgr, time_ns: (frame_bgr.shape[1::-1], ["Five dots: about 1.9 cm or 2.1° off"]))
+            if len(asked) > 1
+            else None
+        )
 
     (study.runs / "first").mkdir(parents=True)
     host = Host(study, "p01", BUILT_IN["explicit"], consent_stated=True, open_tracker=open_tracker)
@@ -333,9 +337,15 @@ def test_the_live_dot_is_drawn_where_the_tracker_says_and_nothing_is_stored(visi
     person.reads("No model yet")
     person.button("Back")
     person.button("See your gaze")
+    person.button("Skip")
     assert math.dist(person.until("drawn.discs['#2f62e8']")[:2], (480, 384)) < 1
     person.press()
     person.reads("Hello, p01")
+    assert not study.recordings.exists()
+    person.button("See your gaze")
+    person.button("Show the dots")
+    wait_for(lambda: asked[-1][-1])
     call(runner.cleanup())
     loop.call_soon_threadsafe(loop.stop)
-    assert asked == [("p01", "phone", 720)] * 2 and not study.recordings.exists()
+    assert asked == [("p01", "phone", 720, None)] * 4 + [("p01", "phone", 720, 5)]
+    assert [session.info.protocol for session in study.sessions()] == ["five-dots"]

@@ -15,19 +15,20 @@ from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.recorder import Destination, Recorder, session_info
 from gazekit.collector.web.devices import as_held, offered
 from gazekit.collector.web.messages import Opening
-from gazekit.collector.web.visits import GazeVisit, RecordingVisit, Tracker, Visit
+from gazekit.collector.web.visits import GazeVisit, PageTracker, RecordingVisit, Visit
 from gazekit.errors import GazekitError
-from gazekit.protocols.protocol import Protocol
+from gazekit.protocols.protocol import FIVE_DOTS, Protocol
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Disturbed, Pressed, Shown
 from gazekit.recording.live.session import LiveSession, Recorded
 from gazekit.recording.live.setup import Consent, Setup
+from gazekit.recording.session import Session
 from gazekit.recording.study import Study, choose, open_session
 from gazekit.recording.tombstones import any_forgotten
 
-OpenTracker = Callable[[str, str, Device], Tracker | None]
-"""For a participant, a device's name and that device as it is held. None where no run fits."""
+OpenTracker = Callable[[str, str, Device, Session | None], PageTracker | None]
+"""For a participant, a device's name, that device as it is held, and perhaps five dots. None where no run fits."""
 
 MAX_VISITS = 16
 IDLE_LIMIT_S = 30
@@ -75,9 +76,9 @@ class Host:
         if consent is None:
             raise GazekitError("Without consent nothing is recorded. Reload the page.")
         stage = Stage(destination.device.kind, *opening.layout.stage_px, opening.layout.corner_px)
-        seed, frame_px = secrets.randbits(32), opening.frame_px
-        setup = Setup(front_end="web", consent=consent, stage=stage, plan=self.plan, seed=seed, frame_px=frame_px)
-        info = session_info(self.plan.name)
+        seed, frame_px, plan = secrets.randbits(32), opening.frame_px, FIVE_DOTS if opening.five_dots else self.plan
+        setup = Setup(front_end="web", consent=consent, stage=stage, plan=plan, seed=seed, frame_px=frame_px)
+        info = session_info(plan.name)
         self._session_ids.append(info.id)
         self._admit(
             info.id, RecordingVisit(frame_px, Recorder.start(destination, setup, info), self._check(destination.device))
@@ -87,9 +88,11 @@ class Host:
 
     def watch(self, opening: Opening) -> str | None:
         """None where there is no model to watch with."""
-        destination = self._destination(opening)
+        destination, dots = self._destination(opening), self._session(opening.after_dots or "")
+        if dots and (dots.participant, dots.info.protocol) != (self.participant, FIVE_DOTS.name):
+            raise GazekitError("Those dots are not this participant's. Reload the page.")
         tracker = self.open_tracker and self.open_tracker(
-            destination.participant, destination.device_name, destination.device
+            destination.participant, destination.device_name, destination.device, dots
         )
         if tracker is None:
             return None

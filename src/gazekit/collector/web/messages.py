@@ -58,6 +58,10 @@ class Opening(Settings):
     participant: str
     """Whom the page has greeted. The host may have moved on to another since."""
     agreed_to: str | None = None
+    five_dots: bool = False
+    """Record those, and not the host's protocol."""
+    after_dots: str | None = None
+    """For watching: the id of the five dots that have just been recorded."""
 
 
 class Report(Settings):

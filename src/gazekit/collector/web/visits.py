@@ -11,8 +11,8 @@ from gazekit.collector.web.messages import Report, Sync, read_frames, scene_mess
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Point, Press
 
-Tracker = Callable[[Image, int], Point | None]
-"""From a BGR frame and its time in ns to a point in screen pixels."""
+PageTracker = Callable[[Image, int], tuple[Point | None, list[str]]]
+"""From a BGR frame and its time in ns to a point in screen pixels, and lines to show beside it."""
 
 _COVERED = -1
 """The number of no scene."""
@@ -36,14 +36,15 @@ class Visit:
 class GazeVisit(Visit):
     """Its frames are never stored."""
 
-    def __init__(self, frame_px: tuple[int, int], tracker: Tracker) -> None:
+    def __init__(self, frame_px: tuple[int, int], tracker: PageTracker) -> None:
         super().__init__(frame_px)
         self._tracker = tracker
 
     def take_frames(self, body: bytes) -> dict[str, Any]:
         with self._busy:
-            points = [self._tracker(frame.bgr, frame.time_ns) for frame in read_frames(body, self.frame_px)]
-        return {"point_px": [float(value) for value in points[-1]] if points and points[-1] else None}
+            answers = [self._tracker(frame.bgr, frame.time_ns) for frame in read_frames(body, self.frame_px)]
+        point_px, notes = answers[-1] if answers else (None, [])
+        return {"point_px": point_px, "notes": notes}
 
 
 class RecordingVisit(Visit):

@@ -6,11 +6,12 @@ import numpy as np
 
 from gazekit.geometry.arrays import Floats, Image, Ints, Mask
 from gazekit.models.descriptors import pixels
-from gazekit.models.inputs import Preprocessing
+from gazekit.models.inputs import Inputs, InputSpec
+from gazekit.models.pretrained import pretrained
 from gazekit.models.regression import FoldedRidge
 
 FOLDS = 6
-PATCH_WIDTH_PX = 20
+PATCH_WIDTH_PX = 12
 RIDGE = 300.0
 """For features of unit variance."""
 MAX_TRAINING_ROWS = 6000
@@ -18,14 +19,18 @@ _BLOCK_ROWS = 4096
 
 
 def eye_features(eyes: Image, landmarks: Floats, head_pitch_yaw_rad: Floats, seen: Mask) -> Floats:
-    """From (N, 2, height, width) patches: small copies with the light divided out, and the geometry.
+    """From (N, 2, height, width) patches: what the pretrained network sees in them, small copies, and the geometry.
 
     All that is of an eye that (N, 2) `seen` denies is NaN.
     """
-    step = max(1, round(eyes.shape[-1] / PATCH_WIDTH_PX))
-    small = pixels(eyes.reshape(-1, *eyes.shape[2:]), Preprocessing(), step).reshape(len(eyes), 2, -1)
-    small[~seen] = np.nan
-    return np.hstack([small.reshape(len(eyes), -1), landmarks, head_pitch_yaw_rad]).astype(np.float16)
+    spec, step = InputSpec(kind="eyes", size_px=eyes.shape[:1:-1]), max(1, round(eyes.shape[-1] / PATCH_WIDTH_PX))
+    inputs = Inputs.of([spec.views(list(pair)) for pair in eyes], head_pitch_yaw_rad, [spec.halves(None)] * len(eyes))
+    parts = [pixels(inputs.flat_images, spec.preprocessing, step)]
+    if network := pretrained(spec):
+        parts += [network.run_network(inputs, None)[0]]
+    of_eyes = np.hstack(parts).reshape(len(eyes), 2, -1)
+    of_eyes[~seen] = np.nan
+    return np.hstack([of_eyes.reshape(len(eyes), -1), landmarks, head_pitch_yaw_rad]).astype(np.float16)
 
 
 def fill_unseen(features: Floats) -> None:

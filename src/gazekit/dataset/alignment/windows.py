@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gazekit.batching import chunks
 from gazekit.dataset.alignment.regression import FOLDS, CrossValidatedRidge, eye_features, fill_unseen
 from gazekit.dataset.build.session_job import MeasuredSession
 from gazekit.geometry.arrays import Floats, Ints, Mask
@@ -84,7 +85,13 @@ def gather_regression(sessions: Sequence[MeasuredSession]) -> CrossValidatedRidg
         assert measured.times_ns is not None
         for rows, eyes, landmarks in measured.measurements.eyes():
             records = measured.records[rows]
-            part = eye_features(eyes, landmarks, records["head_pitch_yaw_rad"], records["eyes_seen"])
+            head_rad, seen = records["head_pitch_yaw_rad"], records["eyes_seen"]
+            part = np.vstack(
+                [
+                    eye_features(eyes[few], landmarks[few], head_rad[few], seen[few])
+                    for few in chunks(np.arange(len(rows)), 64)
+                ]
+            )
             features = features if features.size else np.zeros((total, part.shape[1]), part.dtype)
             fill_unseen(part)
             features[first_frame + rows] = part

@@ -10,7 +10,7 @@ from gazekit.face.visibility.eyes import blink_openness
 from gazekit.face.visibility.freezing import Change, Freezing
 from gazekit.geometry.arrays import Image, Ints, Mask
 
-BLUR_SHARE = 0.4
+BLUR_SHARE = 0.5
 """Of the session's median sharpness."""
 
 

@@ -17,6 +17,8 @@ from gazekit.geometry.arrays import Floats, Image
 
 DIM_LEVEL, MAX_GAIN = 60, 6
 """A crop whose middle is darker than this is brightened to it. The models saw little of such light."""
+SKIN_RGB = np.array([1, 0.78, 0.68], np.float32)
+_TINTED = np.arange(256, dtype=np.float32)[None, :, None] * SKIN_RGB
 _STDERR_LOCK = threading.Lock()
 """Otherwise one thread could save the stderr that another has just silenced, and restore that for good."""
 
@@ -57,16 +59,19 @@ class Network:
         self._lowest_input = lowest_input
 
     def __call__(self, frame_bgr: Image, square: Square) -> list[Floats]:
-        size_px, flags = (self.input_px, self.input_px), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        frame_from_crop = square.frame_from_crop(self.input_px, (self.input_px - 1) / 2)[:2, (0, 1, 3)]
-        crop = cv2.warpAffine(frame_bgr, frame_from_crop, size_px, flags=flags)
-        cv2.cvtColor(crop, cv2.COLOR_BGR2RGB, crop)
-        quarter = self.input_px // 4
-        level = cv2.mean(crop[quarter:-quarter, quarter:-quarter])[1]
-        scale = (1 - self._lowest_input) / 255 * min(max(DIM_LEVEL / (level + 1), 1), MAX_GAIN)
-        cv2.addWeighted(crop, scale, crop, 0, self._lowest_input, self._input()[0], cv2.CV_32F)
+        self._feed(frame_bgr, square)
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index) for index in self._outputs]
+
+    def _feed(self, frame_bgr: Image, square: Square) -> None:
+        crop = cv2.cvtColor(self._crop(frame_bgr, square, cv2.BORDER_CONSTANT), cv2.COLOR_BGR2RGB)
+        scale = (1 - self._lowest_input) * _gain(cv2.mean(_middle(crop))[1])
+        cv2.addWeighted(crop, scale, crop, 0, self._lowest_input, self._input()[0], cv2.CV_32F)
+
+    def _crop(self, frame_bgr: Image, square: Square, border: int) -> Image:
+        size_px, flags = (self.input_px, self.input_px), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        frame_from_crop = square.frame_from_crop(self.input_px, (self.input_px - 1) / 2)[:2, (0, 1, 3)]
+        return cv2.warpAffine(frame_bgr, frame_from_crop, size_px, flags=flags, borderMode=border)
 
     def in_frame_px(self, points_crop_px: Floats, square: Square) -> Floats:
         """(..., 2) outputs, or (..., 3) with depth, to the frame."""
@@ -74,6 +79,34 @@ class Network:
         frame_from_crop, axes = square.frame_from_crop(self.input_px, self.input_px / 2), points_crop_px.shape[-1]
         points_px: Floats = points_crop_px @ frame_from_crop[:axes, :axes].T + frame_from_crop[:axes, 3]
         return points_px
+
+
+class RedNetwork(Network):
+    """Is shown the red channel alone, tinted like skin. Beyond the frame its edge is repeated, as MediaPipe does."""
+
+    def __init__(self, file_name: str, stretched: bool = False) -> None:
+        """A `stretched` crop gets the full contrast, which takes away most of a reflection's veil."""
+        super().__init__(file_name)
+        self._stretched = stretched
+
+    def _feed(self, frame_bgr: Image, square: Square) -> None:
+        red = cv2.extractChannel(self._crop(frame_bgr, square, cv2.BORDER_REPLICATE), 2)
+        if self._stretched:
+            levels = np.sort(_middle(red, across=8), axis=None, kind="stable")
+            low, high = 0.7 * float(levels[len(levels) // 100]), float(levels[-len(levels) // 100])
+            table = ((_TINTED - low * SKIN_RGB) * (0.8 / (high - low + 2.55))).clip(0, 1)
+        else:
+            table = _TINTED * _gain(float(SKIN_RGB[1]) * cv2.mean(_middle(red))[0])
+        cv2.LUT(cv2.merge([red] * 3), table, self._input()[0])
+
+
+def _middle(crop: Image, across: int = 4) -> Image:
+    """Without a quarter above and below, and without one in `across` parts at each side."""
+    return crop[len(crop) // 4 : -len(crop) // 4, len(crop) // across : -len(crop) // across]
+
+
+def _gain(level: float) -> float:
+    return min(max(DIM_LEVEL / (level + 1), 1), MAX_GAIN) / 255
 
 
 @contextmanager

@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from gazekit.face.landmarkers.detector import MESH_MARGIN, Detector
-from gazekit.face.landmarkers.litert import Network, Square
+from gazekit.face.landmarkers.litert import Network, RedNetwork, Square
 from gazekit.face.landmarks import Face
 from gazekit.face.pipelines import Pipeline
 from gazekit.geometry.arrays import Floats, Image
 
+MESH_FILE, IRIS_FILE = "face_landmark.tflite", "iris_landmark.tflite"
 RIGID = [33, 133, 362, 263, 168, 4, 2, 129, 358, 61, 291, 0]
 """The mesh's vertices at the points of `Pipeline.face_model_mm`."""
 _CORNERS = (np.array([0, 0, 1, 1]), np.array([0, 8, 8, 0]))
@@ -51,8 +52,8 @@ class MeshLandmarker:
     def __init__(self, pipeline: Pipeline) -> None:
         self._kept = np.append(RIGID, pipeline.mesh_sides)
         self._detector = Detector()
-        self._mesh = Network("face_landmark.tflite")
-        self._iris = Network("iris_landmark.tflite")
+        self._mesh = RedNetwork(MESH_FILE) if pipeline.red_only else Network(MESH_FILE)
+        self._iris = RedNetwork(IRIS_FILE, stretched=True) if pipeline.red_only else Network(IRIS_FILE)
         self._followed: Square | None = None
         self._anchor: _Anchor | None = None
         self._steady = False

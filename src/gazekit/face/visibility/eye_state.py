@@ -23,7 +23,7 @@ CONVOLUTIONS = ((16, 5, 2), (24, 3, 2), (32, 3, 1), (32, 3, 2))
 WEIGHTS_FILE = Path(__file__).with_name("eye_state.safetensors")
 
 
-def eye_crops(frame_bgr: Image, face: Face) -> Image:
+def eye_crops(frame_bgr: Image, face: Face, red_only: bool = False) -> Image:
     """(2, height, width), grey and level: the person's right eye in a mirror, then their left."""
     centres_px = face.rough_corners_px.mean(axis=1).tolist()
     across = complex(*centres_px[1]) - complex(*centres_px[0])
@@ -39,7 +39,8 @@ def eye_crops(frame_bgr: Image, face: Face) -> Image:
             [[sign * cos, -sin, x_px - sign * cos * u + sin * v], [sign * sin, cos, y_px - sign * sin * u - cos * v]]
         )
         crop = cv2.warpAffine(frame_bgr, frame_from_crop, size_px, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        crops.append(cv2.resize(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), CROP_PX, interpolation=cv2.INTER_AREA))
+        grey = cv2.extractChannel(crop, 2) if red_only else cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
+        crops.append(cv2.resize(grey, CROP_PX, interpolation=cv2.INTER_AREA))
     return np.array(crops)
 
 

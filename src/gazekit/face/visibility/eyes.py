@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from gazekit.face.landmarks import Face
-from gazekit.face.visibility.eye_state import eye_crops, eye_states
+from gazekit.face.visibility.eye_state import COVERED, OPEN, eye_crops, eye_states
 from gazekit.geometry.arrays import Floats, Image
 
 CLOSED_OPENNESS, NARROW_OPENNESS = 0.14, 0.2
@@ -18,11 +18,13 @@ SHARP_FACE_PX, SHARP_NARROW_OPENNESS = 110, 0.23
 """In a face this large an open eye is unmistakable, so doubt counts against wider lids too."""
 WINK_OPENNESS = 0.25
 """Beside a shut eye, a narrower one is part of a blink."""
-BLINK_SHARE = 0.6
-"""Of a person's usual openness. Looking at the foot of a screen lowers the lids by less."""
+BLINK_SHARE, WINK_SHARE = 0.5, 0.6
+"""Of a person's usual openness, and of the other eye's. Smiling at a screen's foot lowers the lids by less."""
 HIDDEN, LIKELY, ALONE, SURE, CERTAIN = 0.1, 0.5, 0.7, 0.9, 0.995
 """Probabilities of an eye's state. Glare leaves many an open eye in doubt, so beside another that is not `CERTAIN`
 either, one is given up only below `HIDDEN`. An eye must reach `ALONE` to serve without the other."""
+SQUINT_SURE = 0.98
+"""Narrow lids are no blink where one eye is this surely open, and neither looks shut."""
 SAME_SHARE = 0.25
 """Crops whose RMS difference is under this share of their contrast show the same."""
 TINTED_SHARE = 0.35
@@ -52,7 +54,11 @@ class EyeExaminer:
         crops = eye_crops(frame_bgr, face)
         if self._open_crops is not None and cv2.norm(crops, self._open_crops) < self._same_within:
             return _decide((1, 1), (0, 0), (False, False), face)
-        (opens, shuts, _), blocked = eye_states(crops).T.tolist(), _blocked(frame_bgr, face, crops)
+        states, blocked = eye_states(crops), _blocked(frame_bgr, face, crops)
+        if (covered := states[:, COVERED] > LIKELY).any():  # a screen's glare on glasses hides least in red
+            in_red = eye_states(eye_crops(frame_bgr, face, red_only=True))
+            states = np.where((covered & (in_red[:, OPEN] > states[:, OPEN]))[:, None], in_red, states)
+        opens, shuts, _ = states.T.tolist()
         self._open_crops = crops if min(opens) > CERTAIN and not any(blocked) else None
         contrast = min(cv2.meanStdDev(crop)[1].item() for crop in crops)
         self._same_within = SAME_SHARE * contrast * math.sqrt(crops.size)
@@ -68,13 +74,14 @@ def _decide(opens: Sequence[float], shuts: Sequence[float], blocked: Sequence[bo
     best = max(clear, key=lambda eye: opens[eye])
     other, gaps = 1 - best, face.openness
     winks = (
-        other in clear and shuts[other] > LIKELY and (opens[other] < HIDDEN or gaps[other] < BLINK_SHARE * gaps[best])
+        other in clear and shuts[other] > LIKELY and (opens[other] < HIDDEN or gaps[other] < WINK_SHARE * gaps[best])
     )
     if winks and opens[best] > SURE and gaps[best] > WINK_OPENNESS:
         clear = [best]
     openness, shut = (sum(values[eye] for eye in clear) / len(clear) for values in (gaps, shuts))
     narrow = openness < (SHARP_NARROW_OPENNESS if face.size_px > SHARP_FACE_PX else NARROW_OPENNESS)
-    if openness < CLOSED_OPENNESS or shut > (1 - SURE if narrow else LIKELY):
+    squints = opens[best] > SQUINT_SURE and max(shuts) < LIKELY
+    if openness < CLOSED_OPENNESS or shut > (1 - SURE if narrow and not squints else LIKELY):
         return Eyes((False, False), math.nan, "blink")
     in_doubt = covered[other] and not blocked[other] and opens[other] > HIDDEN and opens[best] < CERTAIN
     both = len(clear) == 2 or in_doubt

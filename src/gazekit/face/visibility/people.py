@@ -175,7 +175,15 @@ class People(BaseModel):
         if participant is None or seat is None:
             return clearly_largest({index: face.place.size for index, face in enumerate(faces)})
         missing = [other for other in self.others if not any(other is owner for owner in owners.values())]
-        free = {i: face for i, face in enumerate(faces) if i not in owners and not self.looks_like_another(face)}
+
+        def is_anothers(face: Seen) -> bool:
+            """Nobody is in two places, so another who looks as much like the face at their own place is that one."""
+            placed = [o for i, o in owners.items() if o.likeness(faces[i]) > o.likeness(face) - LIKER]
+            return any(
+                _is_rather(other, participant, face) for other in self.others if not any(other is o for o in placed)
+            )
+
+        free = {index: face for index, face in enumerate(faces) if index not in owners and not is_anothers(face)}
         likeness = {index: participant.likeness(face) for index, face in free.items()}
         near = [i for i, face in free.items() if participant.place.leads_to(face.place) or seat.leads_to(face.place)]
         moved = [

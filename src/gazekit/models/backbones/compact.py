@@ -1,99 +1,22 @@
-"""Four convolutions on eye patches. torch trains them, and NumPy runs them.
+"""Four convolutions on eye patches: the network that is trained on a participant's samples by default."""
 
-Importing torch takes longer than a tracker may take to start, and its overhead on two small patches exceeds the work.
-"""
-
-from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from gazekit.geometry.arrays import Floats, Ints
-from gazekit.models.backbone import Backbone, Hyperparameters, Parts
-from gazekit.models.inputs import InputSpec
-from gazekit.models.readout import Tensors
-
-NORM_EPSILON = 1e-5
-
-
-class Layer(NamedTuple):
-    """A convolution, then batch normalization and a ReLU."""
-
-    channels: int
-    kernel_px: int
-    stride: int
+from gazekit.models.backbone import Backbone, Hyperparameters
+from gazekit.models.backbones._convolutions import Layer, NumpyNetwork, build
 
 
 def layers(size_px: tuple[int, int]) -> list[Layer]:
-    """The first is the encoder. A tiny patch is not halved so often."""
+    """A tiny patch is not halved so often."""
     if size_px[0] < 30:
         return [Layer(16, 3, 1), Layer(32, 3, 1), Layer(48, 3, 2)]
     return [Layer(16, 5, 2), Layer(32, 3, 2), Layer(32, 3, 1), Layer(48, 3, 2)]
 
 
-def build(size_px: tuple[int, int], weights: str | None) -> Parts:
-    from torch import nn
-
-    modules: list[nn.Module] = []
-    (width, height), before = size_px, 1
-    for channels, kernel_px, stride in layers(size_px):
-        modules.append(nn.Conv2d(before, channels, kernel_px, stride, kernel_px // 2, bias=False))
-        modules += [nn.BatchNorm2d(channels, NORM_EPSILON), nn.ReLU(inplace=True)]
-        before, width, height = channels, -(-width // stride), -(-height // stride)
-    return Parts.with_neck(modules[0], modules[1:], before * width * height)
-
-
-class CompactNetwork:
-    """`network.GazeNetwork` for one device, or with None for one that it never saw."""
-
-    def __init__(self, state: Tensors, spec: InputSpec, device: int | None) -> None:
-        own = partial(_own, state, device, spec.preprocessing.device_layer_share)
-        self._convolutions, self._angle_scale = [], np.float32(spec.preprocessing.angle_scale)
-        for index, layer in enumerate(layers(spec.shown_px)):
-            weight = state[f"trunk.{3 * index - 1}.weight"] if index else own("encoder", "weight")
-            norm = {key: state[f"trunk.{3 * index}.{key}"] for key in ("weight", "bias", "running_mean", "running_var")}
-            gain = norm["weight"] / np.sqrt(norm["running_var"] + NORM_EPSILON)
-            matrix = weight.transpose(2, 3, 1, 0).reshape(-1, layer.channels) * gain
-            self._convolutions.append((layer, np.ascontiguousarray(matrix), norm["bias"] - gain * norm["running_mean"]))
-        self._neck = np.ascontiguousarray(state["neck.0.weight"].T), state["neck.0.bias"]
-        self._decoder = own("decoder", "weight").T, own("decoder", "bias")
-
-    def __call__(self, images: Floats, head_rad: Floats) -> tuple[Floats, Floats]:
-        """(N, height, width) contrasts and (N, 2) angles to (N, q) features and (N, 2) radians."""
-        count, height, width = images.shape
-        maps = images.reshape(count, -1, 1)
-        for layer, matrix, bias in self._convolutions:
-            windows, height, width = _windows(height, width, layer)
-            padded = np.concatenate([maps, np.zeros((count, 1, maps.shape[2]), np.float32)], axis=1)
-            flat = padded.take(windows, axis=1).reshape(-1, len(matrix)) @ matrix
-            flat += bias
-            maps = np.maximum(flat, 0, out=flat).reshape(count, -1, layer.channels)
-        head = head_rad * self._angle_scale
-        hidden = np.concatenate([maps.transpose(0, 2, 1).reshape(count, -1), head], 1) @ self._neck[0] + self._neck[1]
-        features = np.concatenate([hidden * (1 + np.tanh(hidden / 2)) / 2, head], axis=1)  # SiLU
-        return features, (features @ self._decoder[0] + self._decoder[1]) / self._angle_scale
-
-
-def _own(state: Tensors, device: int | None, share: float, part: str, name: str) -> Floats:
-    own = [state[key] for index in range(len(state)) if (key := f"{part}.own.{index}.{name}") in state]
-    difference = 0 if not own else np.mean(own, axis=0) if device is None else own[device]
-    return state[f"{part}.shared.{name}"] + share * difference
-
-
-@cache
-def _windows(height: int, width: int, layer: Layer) -> tuple[Ints, int, int]:
-    """For each output pixel, the numbers of the pixels under its kernel; the padding is one past the last."""
-    numbers = np.pad(np.arange(height * width).reshape(height, width), layer.kernel_px // 2, constant_values=-1)
-    windows = np.lib.stride_tricks.sliding_window_view(numbers % (height * width + 1), (layer.kernel_px,) * 2)
-    windows = windows[:: layer.stride, :: layer.stride]
-    return windows.ravel(), windows.shape[0], windows.shape[1]
-
-
 BACKBONE = Backbone(
-    build,
+    lambda size_px, weights: build(layers(size_px), size_px, hidden=64),
     channels=1,
     hyperparameters=Hyperparameters(12, learning_rate=4e-3, steps_per_root_image=18),
     pretrained=Path(__file__).with_suffix(".safetensors"),
-    in_numpy=CompactNetwork,
+    in_numpy=lambda state, spec, device: NumpyNetwork(layers(spec.shown_px), state, spec, device),
 )

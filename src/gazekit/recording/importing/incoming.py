@@ -50,6 +50,8 @@ class Incoming:
 
 @dataclass(frozen=True)
 class Importer:
+    """A format that `gazekit import` reads."""
+
     read: Callable[[Study, Path, str | None, str | None], Iterable[Incoming]]
     """From the path, and the participant and device that the user has named."""
     credit: str | None = None

@@ -1,82 +1,94 @@
 """One person's model: `multi-device`, and its baselines `single-device` and `pooled`.
 
-On the compact backbone the network's answer is blended with a ridge regression's. Their errors differ enough that
-the blend beats both.
+By default it is a regression on top of a frozen network. Where the samples are clean or many, a network that is trained
+on them errs differently enough that a blend of the two beats both.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.estimator import Estimator, History
-from gazekit.models.features import Features, FeatureSpec
-from gazekit.models.readout import USUAL_NOISE_RAD, Grouping, Prior, Readout
+from gazekit.models.features import Features
+from gazekit.models.readout import Grouping, Prior, Readout
 from gazekit.registries import MODELS
 from gazekit.training.fitting import FitContext, learning_curve
+from gazekit.training.jobs import threads_for
 from gazekit.training.model import is_blended
-from gazekit.training.regression.ridge import Ridge, fit_ridge
+from gazekit.training.regression.calibration import APPEARANCE, PERSON, Layout, Table
+from gazekit.training.regression.personal import PersonalRegression, fit_regression
 
-MIN_EVENTS_FROM_SCRATCH = 12
-RIDGE_SHARE, RIDGE_EVENTS = 0.45, 40
-"""Beside a network that knows eyes already, this many events earn the ridge half its share."""
-NEW_DEVICE = {"offset_rad": np.radians(1.0), "gain": 0.05, "descriptors": 0.1}
-NEW_PARTICIPANT = {"offset_rad": np.radians(5.0), "gain": 0.2, "descriptors": 1.0}
-"""How far `adapt` expects each part to move; for the descriptors, as a share of the ridge's own prior."""
+CLEAN_SHARE, CLEAN_DEG, NOISY_DEG = 0.6, 1.0, 2.6
+"""The network's share falls from this to nothing between these errors of the regression on left-out samples."""
+HALF_SHARE_EVENTS, MAX_SHARE = 300, 0.8
+"""However noisy they are, this many events earn it half, and more up to this."""
+MIN_SHARE, MIN_EVENTS = 0.2, 12
+"""With less of either, no network is trained."""
+NOISE_RAD = np.radians(1)
+ADAPTING: dict[str, tuple[Table, float, float]] = {
+    "session": ({"offset": (3, 3)}, 0.15, 1.5),
+    "device": ({"offset": (1, 1)}, 0.05, 0.1),
+    "participant": ({"offset": (5, 5)}, 0.2, 2),
+}
+"""How far a new one may differ: in its offset, in its gain, and in appearance as a multiple of the person's prior."""
 
 
-def fit_personal(fitting: FitContext) -> Estimator:
-    samples, settings = fitting.samples, fitting.settings
+def fit_personal(context: FitContext) -> Estimator:
+    samples, settings = context.samples, context.settings
     numbers, names = pd.factorize(samples.rows["device"])
     devices = list(names) if MODELS[settings.model].has_device_layers else []
     numbers = numbers if devices else np.zeros_like(numbers)
     if not is_blended(settings):
-        features, history = _network(fitting, devices, samples.gaze_rad, samples.weights, numbers)
-        priors = {
-            "device": Prior.of_offset(NEW_DEVICE["offset_rad"], 2),
-            "participant": Prior.of_offset(NEW_PARTICIPANT["offset_rad"], 2),
-        }
-        return Estimator(
-            features, Readout(np.array([[0.0, 1], [0, 1]]), np.full(2, USUAL_NOISE_RAD**2), priors), history
-        )
+        features, history = _network(context, devices, samples.gaze_rad, samples.weights, numbers)
+        fixed = np.array([[0.0, 1], [0, 1]])
+        return Estimator(features, _readout(Layout({"offset": 1, "output": 1}), fixed, {}), history)
 
-    ridge = fit_ridge(samples, numbers)
-    if fitting.events < MIN_EVENTS_FROM_SCRATCH and fitting.start is None:
-        features = Features(FeatureSpec(inputs=samples.spec, blocks=("descriptors",)), ridge.tensors)
-        return Estimator(features, _readout(ridge, ridge.coefficients, devices))
-    true_gaze_rad = ridge.corrections.true_gaze_rad(samples.gaze_rad, numbers)
-    network, history = _network(fitting, devices, true_gaze_rad, ridge.weights, numbers)
-    features = Features(
-        network.spec.model_copy(update={"blocks": ("output", "descriptors")}), network.tensors | ridge.tensors
-    )
-    share = RIDGE_SHARE * (fitting.events / (fitting.events + RIDGE_EVENTS) if fitting.start else 1)
-    fixed = np.insert(share * ridge.coefficients, 1, 1 - share, axis=1)
-    return Estimator(features, _readout(ridge, fixed, devices), history)
+    regression = fit_regression(samples, numbers, is_pretrained=settings.weights is None)
+    features, layout, fixed, history = regression.features, regression.layout, regression.fixed, History()
+    effects, uncertainty = regression.device_effects, regression.uncertainty
+    if share := _network_share(context, regression):
+        network, history = _network(context, devices, regression.common_gaze_rad, regression.weights, numbers)
+        spec = network.spec.model_copy(update={"blocks": ("calibration", "output"), "frozen": features.spec.frozen})
+        features, layout = Features(spec, features.tensors | network.tensors), Layout(layout.widths | {"output": 1})
+        fixed, effects = _with_column((1 - share) * fixed, share), _with_column(effects, 0)
+        uncertainty = replace(uncertainty, novelty_scale=_with_column(uncertainty.novelty_scale, 0))
+    by_level = {Grouping("", name).level("device"): effect for name, effect in zip(devices, effects, strict=False)}
+    return Estimator(features, _readout(layout, fixed, by_level), history, uncertainty)
+
+
+def _network_share(context: FitContext, regression: PersonalRegression) -> float:
+    settings, events = context.settings, context.events
+    if settings.recipe == "quick" or (events < MIN_EVENTS and context.start is None):
+        return 0
+    if_clean = float(np.interp(regression.left_out_deg, [CLEAN_DEG, NOISY_DEG], [CLEAN_SHARE, 0]))
+    share = max(if_clean, min(events / (events + HALF_SHARE_EVENTS), MAX_SHARE))
+    if settings.epochs or context.is_continued or regression.features.frozen is None:
+        return max(share, CLEAN_SHARE)  # it was asked for, or the regression has no network of its own
+    return share if share >= MIN_SHARE and events >= MIN_EVENTS else 0
 
 
 def _network(
-    fitting: FitContext, devices: list[str], gaze_rad: Floats, weights: Floats, numbers: Ints
+    context: FitContext, devices: list[str], gaze_rad: Floats, weights: Floats, numbers: Ints
 ) -> tuple[Features, History]:
     from gazekit.training.loop import Targets
 
-    trainer = fitting.trainer(devices)
-    trainer.train(Targets(gaze_rad, weights, numbers))
-    return fitting.features(trainer, ("output",), devices), History(training_error_deg=learning_curve(trainer))
+    with threads_for(context.settings):  # again, now that torch is loaded
+        trainer = context.trainer(devices)
+        trainer.train(Targets(gaze_rad, weights, numbers))
+    return context.features(trainer, ("output",), devices), History(training_error_deg=learning_curve(trainer))
 
 
-def _readout(ridge: Ridge, fixed: Floats, devices: list[str]) -> Readout:
-    constant, descriptors = np.eye(1, fixed.shape[1]), ridge.coefficients.shape[1] - 1
-    effects = {
-        Grouping("", device).level("device"): (gain - 1) * fixed + gain * offset_rad[:, None] * constant
-        for device, gain, offset_rad in zip(
-            devices, ridge.corrections.gains, ridge.corrections.offsets_rad, strict=False
-        )
+def _with_column(values: Floats | None, value: float) -> Floats:
+    assert values is not None
+    return np.insert(values, values.shape[-1], value, axis=-1)
+
+
+def _readout(layout: Layout, fixed: Floats, effects: dict[str, Floats]) -> Readout:
+    appearance = {name: PERSON[name] for name in APPEARANCE}
+    priors = {
+        factor: Prior(layout.columns(offset | appearance, share), gain * fixed[..., None])
+        for factor, (offset, gain, share) in ADAPTING.items()
     }
-
-    def prior(moves: dict[str, float]) -> Prior:
-        deviations = Prior.of_offset(moves["offset_rad"], fixed.shape[1]).deviations
-        deviations[:, -descriptors:] = moves["descriptors"] * ridge.coefficient_deviation
-        return Prior(deviations, moves["gain"] * fixed[..., None])
-
-    return Readout(
-        fixed, ridge.noise_rad2, {"device": prior(NEW_DEVICE), "participant": prior(NEW_PARTICIPANT)}, effects
-    )
+    return Readout(fixed, np.full(2, NOISE_RAD**2), priors, effects)

@@ -11,9 +11,9 @@ from gazekit.training.regression.feature_table import FeatureTable
 from gazekit.training.regression.mixed_effects import initial_model
 
 
-def fit_linear(fitting: FitContext) -> Estimator:
-    features = principal_components(fitting.samples, COMPONENTS)
-    cells = FeatureTable(features, fitting.samples).cells([], fitting.samples.weights)
+def fit_linear(context: FitContext) -> Estimator:
+    features = principal_components(context.samples, COMPONENTS)
+    cells = FeatureTable(features, context.samples).cells([], context.samples.weights)
     models = [initial_model(of_axis, "intercept") for of_axis in cells]
     return Estimator(
         features, Readout.without_effects(np.array([m.fixed for m in models]), np.array([m.noise for m in models]))

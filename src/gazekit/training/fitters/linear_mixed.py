@@ -10,11 +10,11 @@ from gazekit.training.regression.mixed_readout import fit_mixed, with_predictors
 LINEAR_EM_STEPS = 30
 
 
-def fit_linear_mixed(fitting: FitContext) -> Estimator:
-    features = principal_components(fitting.samples, COMPONENTS)
-    table = FeatureTable(features, fitting.samples)
-    readout, likelihoods = fit_mixed(table, fitting.settings, fitting.samples.weights, LINEAR_EM_STEPS)
-    return Estimator(features, with_predictors(readout, table, fitting.settings), History(log_likelihood=likelihoods))
+def fit_linear_mixed(context: FitContext) -> Estimator:
+    features = principal_components(context.samples, COMPONENTS)
+    table = FeatureTable(features, context.samples)
+    readout, likelihoods = fit_mixed(table, context.settings, context.samples.weights, LINEAR_EM_STEPS)
+    return Estimator(features, with_predictors(readout, table, context.settings), History(log_likelihood=likelihoods))
 
 
 MODEL = Model(fit_linear_mixed, has_random_effects=True)

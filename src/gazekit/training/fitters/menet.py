@@ -21,23 +21,23 @@ what tells one person's mistakes."""
 VALIDATION_SHARE = 0.1
 
 
-def fit_menet(fitting: FitContext) -> Estimator:
+def fit_menet(context: FitContext) -> Estimator:
     """Algorithm 1. The likelihood rises on while the network overfits, so the best iteration on validation is kept."""
     from gazekit.training.loop import Targets
 
-    samples, trainer = fitting.samples, fitting.trainer()
+    samples, trainer = context.samples, context.trainer()
     validation, fourier = (
         validation_rows(samples),
-        random_fourier_features(samples, FOURIER_FEATURES, fitting.settings.seed),
+        random_fourier_features(samples, FOURIER_FEATURES, context.settings.seed),
     )
     weights, state = np.where(validation, 0, samples.weights), trainer.carried
     ends = np.unique(np.linspace(0, trainer.recipe.steps, ITERATIONS + 1).round().astype(int))[1:]
     for iteration in range(len(state.get("scores", [])), len(ends)):
         random_rad = state.get("random_rad", np.zeros_like(samples.gaze_rad))
         trainer.train(Targets(samples.gaze_rad - random_rad, weights, np.zeros(len(samples), int)), ends[iteration])
-        features = fitting.features(trainer, ("hidden",))
+        features = context.features(trainer, ("hidden",))
         table = FeatureTable(features.beside(fourier), samples)
-        readout, likelihoods = fit_mixed(table, fitting.settings, weights, random_only=FOURIER_FEATURES)
+        readout, likelihoods = fit_mixed(table, context.settings, weights, random_only=FOURIER_FEATURES)
         predicted_rad = table.predict(readout)
         state["random_rad"] = predicted_rad - table.predict(readout, fixed_effects=True)
         scored = validation if validation.any() else ~validation
@@ -48,16 +48,16 @@ def fit_menet(fitting: FitContext) -> Estimator:
         if error_deg <= state["scores"][:, 1].min():
             state |= prefixed("best", features.tensors)
 
-    features = Features(fitting.features(trainer, ("hidden",)).spec, under("best", state)).beside(fourier)
+    features = Features(context.features(trainer, ("hidden",)).spec, under("best", state)).beside(fourier)
     table = FeatureTable(features, samples)
-    readout, _ = fit_mixed(table, fitting.settings, samples.weights, random_only=FOURIER_FEATURES)
+    readout, _ = fit_mixed(table, context.settings, samples.weights, random_only=FOURIER_FEATURES)
     log_likelihood, validation_error_deg = state["scores"].T.tolist()
     history = History(
         training_error_deg=learning_curve(trainer),
         log_likelihood=log_likelihood,
         validation_error_deg=validation_error_deg,
     )
-    return Estimator(features, with_predictors(readout, table, fitting.settings), history)
+    return Estimator(features, with_predictors(readout, table, context.settings), history)
 
 
 def validation_rows(samples: Samples) -> Mask:

@@ -15,8 +15,8 @@ SVR_ROWS = 8000
 """Its time grows with the square of the rows, so it learns from this many at most."""
 
 
-def fit_svr(fitting: FitContext) -> Estimator:
-    samples, rows = fitting.samples, evenly(len(fitting.samples), SVR_ROWS)
+def fit_svr(context: FitContext) -> Estimator:
+    samples, rows = context.samples, evenly(len(context.samples), SVR_ROWS)
     features = principal_components(samples, COMPONENTS)
     components = np.concatenate([features(samples.inputs(part), None)[..., 1:] for part in chunks(rows)])
     gamma, spread_rad = 0.5 / (components.var(axis=0).sum(axis=1).mean() + 1e-9), samples.gaze_rad.std() + 1e-6

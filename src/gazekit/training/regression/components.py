@@ -12,7 +12,7 @@ FOURIER_COMPONENTS = 50
 FOURIER_FREQUENCY = 0.8
 """In radians for the whole spread of the pixels, and the same for that of the head's angles."""
 FOURIER_NORM = 4
-"""Of all Fourier features together. It is near that of a hidden layer, since EM starts with one variance for every slope."""
+"""Of all together. It is near that of a hidden layer, since EM starts with one variance for every slope."""
 
 COMPONENTS = 100
 """Of the MeNets paper's baselines."""

@@ -7,10 +7,11 @@ import { showPanel } from "./panels.js";
 import { listenForPresses } from "./presses.js";
 import { Stage } from "./stage.js";
 
-function dotScene({ stage_px: [width, height], corner_px: corner }, point) {
+function dotScene({ stage_px: [width, height], corner_px: corner }, { point_px: point, notes = [] }) {
   const em = Math.max(15 * devicePixelRatio, 0.024 * Math.min(width, height));
-  const text = point ? "Your gaze. Tap or press to leave." : "No eyes found. Face the camera.";
-  const shapes = [{ type: "Text", x: width / 2, y: height - 2 * em, text, size: em, colour: "#667085", align: "center" }];
+  const line = (text, y, colour) => ({ type: "Text", x: width / 2, y, text, size: Math.min(em, (1.8 * width) / text.length), colour, align: "center" });
+  const shapes = notes.map((text, index) => line(text, (2 + 1.6 * index) * em, "#1b2230"));
+  shapes.push(line("Your gaze. Tap or press to leave.", height - 2 * em, "#667085"));
   for (const u of [0.15, 0.5, 0.85]) {
     for (const v of [0.15, 0.5, 0.85]) shapes.push(disc(u * width, v * height, 0.25 * em, "#98a2b3"));
   }
@@ -34,7 +35,7 @@ export async function watchGaze(id, { layout, frame_px }) {
     for (let number = 0; !over.signal.aborted && unmoved(); number++) {
       const timeMs = await nextFrame();
       const frame = timeMs && (await packFrame(Math.max(0, Math.round((timeMs - zeroMs) * 1e6)), number));
-      stage.show(dotScene(layout, frame && (await request(`visits/${id}/frames`, frame)).point_px));
+      stage.show(dotScene(layout, frame ? await request(`visits/${id}/frames`, frame) : {}));
     }
   } finally {
     over.abort();

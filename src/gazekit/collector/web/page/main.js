@@ -28,15 +28,17 @@ async function prepare() {
   }
 }
 
+/** Resolves to the session's id and its count of samples. */
 async function record(opening) {
   for (;;) {
     const [zeroMs, message] = [performance.now(), opening()];
     try {
-      return await new Recording(await request("record", message), message, zeroMs).run();
+      const id = await request("record", message);
+      return { id, samples: await new Recording(id, message, zeroMs).run() };
     } catch (error) {
       if (!(error instanceof Restart)) throw error;
       await sleep(600); // the camera turns a moment after the screen
-      if (!measureLayout()) return 0;
+      if (!measureLayout()) return { samples: 0 };
     }
   }
 }
@@ -64,18 +66,27 @@ async function visit() {
 async function use(choice, participant, device) {
   await prepare();
   const opening = () => ({ participant, device, layout: requireLayout(), frame_px: frameSize(), agreed_to: agreement?.consent });
-  if (choice === "watch") {
-    const message = opening();
-    notice("One moment", "The host is loading your model.");
-    const id = await request("watch", message, MODEL_TIMEOUT_MS);
-    if (id) return watchGaze(id, message);
-    closeCamera();
-    return notice("No model yet", "Record on this device, then run gazekit build-dataset and gazekit train on the host.", "Back");
-  }
-  const samples = await record(opening);
+  if (choice === "watch") return watch(opening);
+  const { samples } = await record(opening);
   agreement = null; // from now on the host knows who has agreed
   closeCamera();
   await notice("Done", `The host has ${samples} sample${samples === 1 ? "" : "s"} from this session. The camera is off.`, "Back");
+}
+
+async function watch(opening) {
+  const open = async (after_dots) => {
+    const message = { ...opening(), after_dots };
+    notice("One moment", "The host is loading your model.");
+    return [await request("watch", message, MODEL_TIMEOUT_MS), message];
+  };
+  if (!(await open())[0]) {
+    closeCamera();
+    return notice("No model yet", "Record on this device, then run gazekit build-dataset and gazekit train on the host.", "Back");
+  }
+  const offer = "Look at each of five dots, to correct for today's light and posture. They are recorded, and improve your model.";
+  const wanted = (await notice("Five dots first", offer, "Show the dots", "Skip")) === "first";
+  const dots = wanted ? await record(() => ({ ...opening(), five_dots: true })) : {};
+  return watchGaze(...(await open(dots.id)));
 }
 
 async function main() {

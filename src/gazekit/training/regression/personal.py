@@ -1,0 +1,103 @@
+"""From one person's samples to their regression: one row for each event, and what a network can then learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gazekit.batching import chunks, evenly
+from gazekit.geometry.arrays import Floats, Ints
+from gazekit.models.blocks.calibration import NETWORK, SPREAD, calibration_parts
+from gazekit.models.features import Features, FeatureSpec
+from gazekit.models.pretrained import pretrained, with_frozen_network
+from gazekit.models.regression import tukey_weights
+from gazekit.models.uncertainty import USUAL_SPREAD_DEG, Uncertainty
+from gazekit.samples.loading import Samples
+from gazekit.training.regression.calibration import APPEARANCE, PERSON, Layout, calibrate
+from gazekit.training.regression.label_geometry import label_corrections
+
+MAX_EVENTS = 1600
+"""Time grows with their cube. Of more, an even share is taken, and the network still learns from all."""
+
+
+@dataclass(frozen=True, eq=False)
+class PersonalRegression:
+    features: Features
+    layout: Layout
+    fixed: Floats
+    device_effects: Floats
+    uncertainty: Uncertainty
+    left_out_deg: float
+    """The median error on a sample that is left out."""
+    common_gaze_rad: Floats
+    """For each row, the label without its device's effect."""
+    weights: Floats
+    """For each row: the dataset's weight, lowered where the label is noisy or wrong."""
+
+
+def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> PersonalRegression:
+    """`devices` numbers each row's device."""
+    bare = (
+        with_frozen_network(samples.spec)
+        if is_pretrained
+        else Features(FeatureSpec(inputs=samples.spec, blocks=()), {})
+    )
+    first_rows = np.unique(samples.events, return_index=True)[1]
+    chosen = np.union1d(evenly(len(first_rows), MAX_EVENTS), samples.events[np.unique(devices, return_index=True)[1]])
+    rows, first_rows = np.flatnonzero(np.isin(samples.events, chosen)), first_rows[chosen]
+    layout, columns, gaze_rad = _event_means(bare, samples, rows, np.searchsorted(chosen, samples.events[rows]))
+    centre = columns.mean(axis=0)
+    centre[:, 0] = 0
+    columns -= centre
+    weights, sessions = samples.rows["weight"].to_numpy()[first_rows], pd.factorize(samples.rows["session_id"])[0]
+    prior_rad = centre[:, NETWORK] if bare.frozen else gaze_rad.mean(axis=0)
+    corrections = None
+    if is_pretrained and devices.any() and (reference := pretrained(samples.spec)):
+        reference_rad = np.concatenate([reference(samples.inputs(part), None)[..., 1] for part in chunks(first_rows)])
+        corrections = label_corrections(reference_rad, samples.gaze_rad[first_rows], weights, devices[first_rows])
+    found = calibrate(
+        layout, columns, gaze_rad, weights, sessions[first_rows], devices[first_rows], prior_rad, corrections
+    )
+
+    spec = bare.spec.model_copy(update={"blocks": ("calibration",)})
+    features = Features(spec, bare.tensors | {"calibration.centre": centre[:, 1:]})
+    of_device_rad, errors_rad = np.empty((len(samples), 2)), np.empty(len(samples))
+    for part in chunks(np.arange(len(samples))):
+        described = features(samples.inputs(part), None)
+        of_device_rad[part] = np.vecdot(described, found.device_effects[devices[part]])
+        residuals_rad = samples.gaze_rad[part] - of_device_rad[part] - np.vecdot(described, found.fixed)
+        errors_rad[part] = np.linalg.norm(residuals_rad, axis=1)
+    left_out_rad = np.linalg.norm(found.left_out_rad, axis=1)
+    errors_rad[rows] = left_out_rad[np.searchsorted(chosen, samples.events[rows])]
+    left_out_deg = float(np.degrees(np.median(left_out_rad))) + 1e-3
+    spread_deg = float(np.degrees(np.exp(centre[:, SPREAD].mean()))) if bare.frozen else USUAL_SPREAD_DEG
+    appearance = layout.columns({name: PERSON[name] for name in APPEARANCE})
+    uncertainty = Uncertainty.of_calibration(columns, appearance, left_out_deg, found.sessions, spread_deg)
+    common_rad, trusted = samples.gaze_rad - of_device_rad, _robust_weights(samples, errors_rad)
+    return PersonalRegression(
+        features, layout, found.fixed, found.device_effects, uncertainty, left_out_deg, common_rad, trusted
+    )
+
+
+def _event_means(features: Features, samples: Samples, rows: Ints, events: Ints) -> tuple[Layout, Floats, Floats]:
+    """The frames of a fixation repeat one label, so they count as one. `events` numbers each of the rows' own."""
+    counts, widths = np.bincount(events), calibration_parts(features, samples.inputs(rows[:1]))
+    layout = Layout({"offset": 1} | {name: part.shape[2] for name, part in widths.items()})
+    columns = np.zeros((len(counts), 2, sum(layout.widths.values())), np.float32)
+    gaze_rad = np.zeros((len(counts), 2))
+    np.add.at(gaze_rad, events, samples.gaze_rad[rows])
+    for part in chunks(np.arange(len(rows))):
+        described = np.concatenate(list(calibration_parts(features, samples.inputs(rows[part])).values()), axis=2)
+        for event, values in zip(events[part], described, strict=True):
+            columns[event, :, 1:] += values / counts[event]
+    columns[..., 0] = 1
+    return layout, columns, gaze_rad / counts[:, None]
+
+
+def _robust_weights(samples: Samples, errors_rad: Floats) -> Floats:
+    """Tukey's biweight within each device and source, and less for a source whose labels are the noisier."""
+    errors = samples.rows[["device", "source"]].assign(rad=errors_rad + 1e-9)
+    usual_rad = errors.groupby(["device", "source"])["rad"].transform("median").clip(lower=errors["rad"].median())
+    trust = tukey_weights(errors["rad"].to_numpy(), usual_rad.to_numpy())
+    of_source_rad = errors.groupby("source")["rad"].transform("median")
+    return np.asarray(samples.weights * trust * (of_source_rad.min() / of_source_rad) ** 2)

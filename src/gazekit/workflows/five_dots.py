@@ -1,0 +1,38 @@
+"""Keeps the five dots of a window as a session, so that the model improves with each day of use."""
+
+import secrets
+from collections.abc import Callable
+
+from gazekit.collector.consent import consent_text, earlier_consent
+from gazekit.collector.feed import Feed
+from gazekit.collector.hardware import hardware_difference
+from gazekit.collector.recorder import Destination, Recorder, session_info
+from gazekit.collector.window_loop import ending, sit
+from gazekit.display.screens import Monitor
+from gazekit.display.window import Window
+from gazekit.protocols.protocol import FIVE_DOTS
+from gazekit.recording.live.setup import Setup
+from gazekit.recording.study import Study, open_session
+from gazekit.tracking.tracker import Tracker
+from gazekit.video.camera import now_ns
+
+
+def dots_recorder(study: Study, tracker: Tracker, window: Window, monitor: Monitor) -> Callable[[], None] | None:
+    """None unless the participant has agreed to the study's consent text, and sits at the described hardware."""
+    (participant, device_name, _), device, camera = tracker.predictor.grouping, tracker.predictor.device, tracker.camera
+    consent = earlier_consent(study, participant, consent_text(study))
+    if not (camera and consent) or hardware_difference(device, monitor.size_px, camera.name):
+        return None
+    destination = Destination(study, participant, device_name, device)
+
+    def record() -> None:
+        setup = Setup(
+            front_end="pygame", consent=consent, stage=window.stage, plan=FIVE_DOTS, seed=secrets.randbits(32)
+        )
+        recorder = Recorder.start(destination, setup, session_info(FIVE_DOTS.name), now_ns())
+        with ending(recorder), Feed(camera, recorder.add_frame, None) as feed:
+            sit(recorder, window, feed)
+        if recorder.writer:
+            tracker.learner.recorded_targets(open_session(recorder.writer.folder))
+
+    return record
