@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -162,3 +163,13 @@ def test_the_server_gets_a_tracker_for_those_who_have_a_run(own_study):
     track = tracker_for_page(own_study, "p01", "laptop", device, own_study.sessions_at("p01", "laptop")[-1])
     point_px, notes = track(SimulatedParticipant("p01", device).frame((500, 500)), 0)
     assert point_px == pytest.approx((500, 500), abs=170) and notes[0].startswith("Five dots: about")
+
+
+@pytest.mark.parametrize(("hours", "corrected"), [(1, True), (24, False)])
+def test_a_live_tracker_drops_another_days_correction(own_study, looking, hours, corrected):
+    simulate_session(own_study, "p01", "laptop", own_study.device("laptop"), FIVE_DOTS, 3)
+    gk.build_dataset(own_study, jobs=1)
+    run = gk.adapt(gk.load_run(own_study), "p01", "laptop", 5).run
+    earlier = run.info.model_copy(update={"created_utc": run.info.created_utc - timedelta(hours=hours)})
+    with gk.Tracker(replace(run, info=earlier), camera=looking.path, loop=True) as tracker:
+        assert ("session/p01/laptop" in tracker.predictor.readout.effects) == corrected

@@ -19,7 +19,7 @@ POLL_S = 0.003
 DISPLACED = Advice("This window must be in front, and full screen.", blocks=True)
 
 
-def sit(recorder: Recorder, window: Window, feed: Feed) -> None:
+def record_in_window(recorder: Recorder, window: Window, feed: Feed) -> None:
     """Returns when the protocol is through, or the person has finished early."""
     runner, drawn, in_place = recorder.runner, None, True
     while not runner.finished and not window.closed:

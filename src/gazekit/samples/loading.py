@@ -51,7 +51,7 @@ class Samples:
         for session_id, numbers in as_seen(chosen).items():
             for part, table in _tables(dataset, sessions[session_id], numbers, spec, extras):
                 for row in table.select([*_IMAGES[spec.kind], _LANDMARKS]).to_pylist():
-                    images.append(_shelved(row, spec, sessions[session_id]))
+                    images.append(_packed(row, spec, sessions[session_id]))
                     landmarks.append(spec.halves(np.array(row[_LANDMARKS] or [], np.float32)).tobytes())
                     seen.append([spec.kind == "face" or bool(row[eye]) for eye in _IMAGES["eyes"]])
                 rotations.append(np.array([row or [np.nan] * 9 for row in table[_ROTATION].to_pylist()], np.float32))
@@ -85,7 +85,7 @@ class Samples:
         return np.asarray(self.rows[HEAD], np.float32)
 
     def inputs(self, indices: Ints) -> Inputs:
-        views = [_unshelved(content, self.spec) for content in self._images.take(indices)]
+        views = [_unpacked(content, self.spec) for content in self._images.take(indices)]
         halves = [np.frombuffer(content, np.float32).reshape(2, -1) for content in self._landmarks.take(indices)]
         return Inputs.of(views, self._head_rad[indices], halves, self._seen[indices])
 
@@ -139,7 +139,7 @@ def _encoded(row: dict[str, Any], kind: str, session: BuiltSession) -> list[byte
     return found
 
 
-def _shelved(row: dict[str, Any], spec: InputSpec, session: BuiltSession) -> bytes:
+def _packed(row: dict[str, Any], spec: InputSpec, session: BuiltSession) -> bytes:
     """Faces stay JPEG, since they are large. Eyes are decoded once."""
     encoded = _encoded(row, spec.kind, session)
     if spec.kind == "face":
@@ -148,7 +148,7 @@ def _shelved(row: dict[str, Any], spec: InputSpec, session: BuiltSession) -> byt
     return spec.views(eyes if row["left_eye"] else 2 * eyes).tobytes()  # a right eye is always the second view
 
 
-def _unshelved(content: bytes, spec: InputSpec) -> Image:
+def _unpacked(content: bytes, spec: InputSpec) -> Image:
     if spec.kind == "face":
         return spec.views([decode_image(content)])
     return np.frombuffer(content, np.uint8).reshape(-1, *spec.shown_px[::-1])

@@ -1,6 +1,7 @@
 """From a frame to a point on the screen."""
 
 import math
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from gazekit.face.visibility.frame_check import FrameChecker
 from gazekit.face.visibility.freezing import UNTIMED_REPEATS
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
+from gazekit.models.adaptation import without_session
 from gazekit.models.inputs import Inputs
 from gazekit.models.uncertainty import AFTER_DOTS, confidence
 from gazekit.parallel import OneThread
@@ -25,6 +27,8 @@ from gazekit.runs.run import Run
 from gazekit.tracking.advice import Adviser
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.lone_eye import LoneEye
+
+SESSION_LASTS = timedelta(hours=6)
 
 
 class Observation(NamedTuple):
@@ -89,6 +93,11 @@ class Predictor:
         lens = self.lens_for((frame_bgr.shape[1], frame_bgr.shape[0]))
         with self._one_thread():  # on work this small, more threads only spin
             return self._predict(frame_bgr, lens, Gaze(frame, time_ns))
+
+    def drop_stale_session(self) -> None:
+        """For live frames: what `adapt` corrected for another day's session would make today's worse."""
+        if datetime.now(UTC) - self.run.info.created_utc > SESSION_LASTS:
+            self.readout = without_session(self.readout, self.grouping)
 
     def lens_for(self, size_px: tuple[int, int]) -> Intrinsics:
         """Refuses frames of another shape than the device's camera."""

@@ -34,6 +34,8 @@ class Tracker:
     ) -> None:
         self.predictor = Predictor(run, participant=participant, device=device, mirrored=mirrored)
         self.is_live = loop or str(camera).isdecimal()
+        if self.is_live:
+            self.predictor.drop_stale_session()
         self.learner, self._smooth = Learner(self.predictor), FixationFilter()
         self.camera = Camera(camera, self.predictor.device.frame_px) if self.is_live else None
         self._frames = _newest(self.camera) if self.camera else ahead(_every(Video(Path(str(camera)))))

@@ -17,7 +17,7 @@ from gazekit.collector.hardware import (
     other_hardware,
 )
 from gazekit.collector.recorder import Destination, Recorder, last_scene, session_info
-from gazekit.collector.window_loop import ending, sit
+from gazekit.collector.window_loop import ending, record_in_window
 from gazekit.display.screens import Monitor, find_monitor
 from gazekit.display.window import Window
 from gazekit.errors import GazekitError
@@ -76,7 +76,7 @@ def collect(
                 _open_window(options.ui, stage, monitor) as window,
                 Feed(camera, recorder.add_frame, check) as feed,
             ):
-                sit(recorder, window, feed)
+                record_in_window(recorder, window, feed)
             writer = recorder.writer
         else:
             writer = _log_background(destination, setup, monitor, camera, check)

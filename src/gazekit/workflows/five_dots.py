@@ -7,7 +7,7 @@ from gazekit.collector.consent import consent_text, earlier_consent
 from gazekit.collector.feed import Feed
 from gazekit.collector.hardware import hardware_difference
 from gazekit.collector.recorder import Destination, Recorder, session_info
-from gazekit.collector.window_loop import ending, sit
+from gazekit.collector.window_loop import ending, record_in_window
 from gazekit.display.screens import Monitor
 from gazekit.display.window import Window
 from gazekit.protocols.protocol import FIVE_DOTS
@@ -31,7 +31,7 @@ def dots_recorder(study: Study, tracker: Tracker, window: Window, monitor: Monit
         )
         recorder = Recorder.start(destination, setup, session_info(FIVE_DOTS.name), now_ns())
         with ending(recorder), Feed(camera, recorder.add_frame, None) as feed:
-            sit(recorder, window, feed)
+            record_in_window(recorder, window, feed)
         if recorder.writer:
             tracker.learner.recorded_targets(open_session(recorder.writer.folder))
 

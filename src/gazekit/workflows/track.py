@@ -105,6 +105,7 @@ def tracker_for_page(
     if (run := newest_run_for(study, participant, device_name)) is None:
         return None
     predictor, smooth = Predictor(run, participant=participant, device=device_name, described=device), FixationFilter()
+    predictor.drop_stale_session()
     results = []
     if dots:
         (learner := Learner(predictor)).recorded_targets(dots)
