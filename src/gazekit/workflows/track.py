@@ -125,6 +125,12 @@ def without_a_run(study: Study, device: str | None, monitor: int | None) -> Run:
 
     if study.device_names():
         return shipped_run(study)
-    found = find_monitor(monitor)
+    try:
+        found = find_monitor(monitor)
+    except GazekitError as error:
+        raise GazekitError(
+            f"{study.root} has no run, and the shipped model needs a screen. {error}\n"
+            "Or describe one with gazekit calibrate, or record and run: gazekit train"
+        ) from error
     kind = kind_in_name(device or "") or found.likely_kind
     return shipped_run(study, {device or kind: describe_monitor(found, kind)})
