@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Point, Press, Stage
 from gazekit.recording.devices.device import Device

@@ -8,15 +8,15 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
+from gazekit.dataset.build.publishing import WrittenSession, publish
+from gazekit.dataset.build.rows import SUMMARY_FILE
+from gazekit.dataset.build.steps import build_sessions
 from gazekit.dataset.folders import Folders, building
 from gazekit.dataset.keys import Keys, session_keys
 from gazekit.dataset.manifest import CARD_FILE, REPORT_FILE, BuiltSession
-from gazekit.dataset.build.publishing import WrittenSession, publish
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.reasons import meaning
-from gazekit.dataset.build.rows import SUMMARY_FILE
 from gazekit.dataset.settings import BuildSettings
-from gazekit.dataset.build.steps import build_sessions
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.parallel import Workers, one_thread
 from gazekit.progress import Progress, silent
@@ -94,7 +94,9 @@ def _needs_publishing(dataset: Dataset, previous: Dataset | None, has_new_shards
     return has_new_shards or dataset != previous or not described
 
 
-def _finished_before(folders: Folders, previous: Dataset | None, keys: dict[Session, Keys]) -> dict[Session, WrittenSession]:
+def _finished_before(
+    folders: Folders, previous: Dataset | None, keys: dict[Session, Keys]
+) -> dict[Session, WrittenSession]:
     """The sessions whose shards are whole, in the dataset or from a build that was cut short."""
     published = {built.keys.rows: built for built in previous.sessions} if previous else {}
     finished = {}

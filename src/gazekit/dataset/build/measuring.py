@@ -16,14 +16,14 @@ from gazekit.dataset.quality.frames import sharpness
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.settings import BuildSettings
 from gazekit.errors import GazekitError
+from gazekit.face.head_pose import HeadPose, fit_head_pose
+from gazekit.face.landmarkers import open_landmarker
+from gazekit.face.landmarks import Face, Landmarker
+from gazekit.face.normalization import normalize
+from gazekit.face.pipelines import Pipeline
 from gazekit.face.visibility.eyes import Eyes, as_seen, iris_offset
 from gazekit.face.visibility.following import Follower
 from gazekit.face.visibility.freezing import EyeRegion
-from gazekit.face.head_pose import HeadPose, fit_head_pose
-from gazekit.face.landmarks import Face, Landmarker
-from gazekit.face.landmarkers import open_landmarker
-from gazekit.face.pipelines import Pipeline
-from gazekit.face.normalization import normalize
 from gazekit.face.visibility.people import People
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.recording.devices.device import Device
@@ -87,7 +87,9 @@ class _Measurer:
         self._intrinsics = cache(chunk.device.intrinsics)
         if self._annotations is None:
             with _opening:
-                self._landmarker = _landmarker(chunk.settings.landmarks, chunk.settings.normalization.pipeline, threading.get_ident())
+                self._landmarker = _landmarker(
+                    chunk.settings.landmarks, chunk.settings.normalization.pipeline, threading.get_ident()
+                )
             self._follower = Follower(self._landmarker, people)
         self._following = Following(informed=people is not None)
         self.notices: list[str] = []

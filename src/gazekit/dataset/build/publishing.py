@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazekit.dataset.report.card import write_card
 from gazekit.dataset.folders import Folders
 from gazekit.dataset.manifest import MANIFEST_FILE, BuiltSession, Manifest
 from gazekit.dataset.reader import Dataset
+from gazekit.dataset.report.card import write_card
 from gazekit.dataset.report.page import write_report
 from gazekit.dataset.settings import BuildSettings
 from gazekit.own_files import link

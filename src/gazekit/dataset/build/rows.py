@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from gazekit.dataset.alignment.align import Alignment
-from gazekit.dataset.keys import Keys
-from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.build.picks import Pick, first_fit
 from gazekit.dataset.build.session_job import MeasuredSession, SessionJob
-from gazekit.dataset.reasons import Reason
 from gazekit.dataset.build.shards import Row, image_cell, write_shards
+from gazekit.dataset.keys import Keys
+from gazekit.dataset.manifest import BuiltSession
+from gazekit.dataset.reasons import Reason
 from gazekit.recording.imported.sessions import ArraysSession, StillsSession
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.session import Session
@@ -57,9 +57,7 @@ def _write_measured(output: SessionOutput, measured: MeasuredSession) -> dict[st
     job, session = measured.job, output.session
     picks = [output.alignment.picks.get(event) or first_fit(measured, event) for event in range(len(job.events))]
     if output.left_out:
-        picks = [
-            pick if job.candidates[n].reason else Pick(pick.row, output.left_out) for n, pick in enumerate(picks)
-        ]
+        picks = [pick if job.candidates[n].reason else Pick(pick.row, output.left_out) for n, pick in enumerate(picks)]
     rows = _Rows(measured, picks)
     kept = [(event, pick) for event, pick in enumerate(picks) if not pick.reason]
     samples = [(event, pick.row) for event, pick in kept if pick.row is not None]

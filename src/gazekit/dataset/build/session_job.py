@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazekit.dataset.build.candidates import Candidates, find_candidates, frames_to_measure
-from gazekit.dataset.keys import Keys
 from gazekit.dataset.build.measurements import Measurements, Records
 from gazekit.dataset.build.measuring import Chunk, keep_to_participant
+from gazekit.dataset.keys import Keys
 from gazekit.dataset.quality.frames import frame_reasons
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.settings import BuildSettings

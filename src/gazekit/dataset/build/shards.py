@@ -1,6 +1,5 @@
 """Writes rows to Parquet shards of bounded size, holding one small row group in memory at a time."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from gazekit.dataset.alignment.align import align
 from gazekit.dataset.build.candidates import frames_to_measure
-from gazekit.dataset.folders import Folders
-from gazekit.dataset.keys import Keys
-from gazekit.dataset.quality.labels import LabelCheck, check_labels
-from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.build.measuring import measure_chunk
-from gazekit.dataset.build.session_job import SessionJob
 from gazekit.dataset.build.publishing import WrittenSession
 from gazekit.dataset.build.rows import SessionOutput, write_session
+from gazekit.dataset.build.session_job import SessionJob
+from gazekit.dataset.folders import Folders
+from gazekit.dataset.keys import Keys
+from gazekit.dataset.manifest import BuiltSession
+from gazekit.dataset.quality.labels import LabelCheck, check_labels
 from gazekit.dataset.settings import BuildSettings
 from gazekit.face.landmarkers.model_files import fetch_models
 from gazekit.parallel import Workers
@@ -41,7 +41,9 @@ def build_sessions(
         for session, keys in sessions.items()
         if session.device is not None
     }
-    outputs = {session: SessionOutput(session, keys, folders.of_rows(session, keys)) for session, keys in sessions.items()}
+    outputs = {
+        session: SessionOutput(session, keys, folders.of_rows(session, keys)) for session, keys in sessions.items()
+    }
     if jobs and settings.landmarks == "mediapipe":
         fetch_models()  # here, where its notice is seen, and not in each worker
     workers.expect(sum(_rough_cpu_s(session, jobs.get(session)) for session in sessions))
@@ -62,7 +64,9 @@ def build_sessions(
     return {output.session: WrittenSession(built, output.folder) for output, built in written}
 
 
-def _with_known_mirrors(checks: dict[SessionJob, LabelCheck], earlier: list[BuiltSession]) -> Iterator[tuple[SessionJob, LabelCheck]]:
+def _with_known_mirrors(
+    checks: dict[SessionJob, LabelCheck], earlier: list[BuiltSession]
+) -> Iterator[tuple[SessionJob, LabelCheck]]:
     """A session that is too short to tell follows the others from its camera, if those all needed mending."""
 
     def cameras(participant: str, device_name: str, device: Device) -> list[Hashable]:
@@ -86,9 +90,7 @@ def _with_known_mirrors(checks: dict[SessionJob, LabelCheck], earlier: list[Buil
             mended.setdefault(camera, set()).add(is_mended)
     for job, check in checks.items():
         own = cameras(job.session.participant, job.session.device_name, job.device)
-        if not (check.is_mirror_tested or check.reason) and next(filter(None, map(mended.get, own)), None) == {
-            True
-        }:
+        if not (check.is_mirror_tested or check.reason) and next(filter(None, map(mended.get, own)), None) == {True}:
             notice = "its frames are flipped, as the other sessions from its camera needed."
             check = LabelCheck(mirrored=True, notice=notice, follows_others=True)
         yield job, check
