@@ -49,14 +49,17 @@ def test_a_camera_on_another_edge_is_found(samples):
     assert tablets_own_deg(regression) == pytest.approx([0, 15], abs=2.5)
 
 
-@pytest.mark.parametrize("fault", [{"x_mm": 10}, {"fov_deg": 85}])
-def test_a_wrongly_described_camera_still_gives_the_right_points(own_study, fault):
+@pytest.mark.parametrize(("fault", "devices"), [({"x_mm": 10}, []), ({"x_mm": 10}, ["tablet"]), ({"fov_deg": 85}, [])])
+def test_a_wrongly_described_camera_still_gives_the_right_points(own_study, fault, devices):
     true = own_study.device("tablet")
     for session in own_study.sessions_at("p01", "tablet"):
         (session.folder / "device.toml").unlink()
         write_device(session.folder / "device.toml", changed(true, camera=fault))
     gk.build_dataset(own_study, jobs=1)
-    run, person = gk.train(own_study, participants=["p01"], holdout="none", jobs=1), SimulatedParticipant("p01", true)
+    run, person = (
+        gk.train(own_study, participants=["p01"], devices=devices, holdout="none", jobs=1),
+        SimulatedParticipant("p01", true),
+    )
     predictor, targets_px = gk.Predictor(run, device="tablet"), np.array([[0.2, 0.2], [0.8, 0.7]]) * true.screen_px
     assert predictor.device.camera != true.camera
     points_px = np.array([predictor.predict(person.frame(target_px)).point_px for target_px in targets_px])

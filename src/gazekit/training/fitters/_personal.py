@@ -53,6 +53,7 @@ def fit_personal(context: FitContext) -> Estimator:
         spec = network.spec.model_copy(update={"blocks": ("calibration", "output"), "frozen": features.spec.frozen})
         features, layout = Features(spec, features.tensors | network.tensors), Layout(layout.widths | {"output": 1})
         fixed, effects = _with_column((1 - share) * fixed, share), _with_column(effects, 0)
+        fixed[1, 0] += share * regression.yaw_shift_rad
         uncertainty = replace(uncertainty, novelty_scale=_with_column(uncertainty.novelty_scale, 0))
     by_level = {Grouping("", name).level("device"): effect for name, effect in zip(devices, effects, strict=False)}
     return Estimator(features, _readout(layout, fixed, by_level), history, uncertainty)

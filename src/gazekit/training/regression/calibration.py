@@ -39,6 +39,8 @@ LONG_SESSION, MAX_APPEARANCE = 60, 10
 more lights, or where that is more, by the number of long sessions that the samples would fill."""
 WITHOUT_NETWORK = 4
 """And by this where no pretrained network gives a prior mean."""
+MAX_USUAL_YAW_OFFSET_RAD = np.radians(4)
+"""The prior on yaw's offset is narrow. A larger one than this comes from a misplaced camera, and is believed."""
 ROBUST_ROUNDS, MIN_FOR_OUTLIERS = 2, 6
 
 
@@ -66,6 +68,8 @@ class Calibration:
     """(N, 2): each sample's residual when it is left out."""
     sessions: float
     """How many whole ones the samples amount to, from 1 to `MAX_SESSIONS`."""
+    yaw_shift_rad: float
+    """The part of `fixed` that a misplaced camera explains."""
 
 
 def calibrate(
@@ -86,6 +90,9 @@ def calibrate(
     mean[:, 0] = prior_rad
     gains, offsets_rad = corrections or (np.ones(devices.max() + 1), np.zeros((devices.max() + 1, 2)))
     residuals_rad = ((gaze_rad - offsets_rad[devices]) / gains[devices, None] - np.vecdot(features, mean)).T
+    shift_rad = float(np.median(residuals_rad[1]))
+    shift_rad *= abs(shift_rad) > MAX_USUAL_YAW_OFFSET_RAD
+    mean[1, 0], residuals_rad[1] = mean[1, 0] + shift_rad, residuals_rad[1] - shift_rad
 
     whole = min(np.minimum(np.bincount(sessions) / WHOLE_SESSION, 1).sum(), MAX_SESSIONS)
     appearance = max(1, whole, count / LONG_SESSION) * (1 if layout.widths["hidden"] else WITHOUT_NETWORK)
@@ -105,7 +112,7 @@ def calibrate(
     fixed = mean + person**2 * by_device.sum(axis=0)
     effects = gains[:, None, None] * (fixed + device**2 * by_device) - fixed
     effects[..., 0] += offsets_rad
-    return Calibration(fixed, effects, trusted, left_out_rad, max(whole, 1))
+    return Calibration(fixed, effects, trusted, left_out_rad, max(whole, 1), shift_rad)
 
 
 def _gram(columns: Floats, deviations: Floats, groups: Ints) -> Floats:

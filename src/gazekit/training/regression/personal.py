@@ -30,9 +30,10 @@ class PersonalRegression:
     left_out_deg: float
     """The median error on a sample that is left out."""
     common_gaze_rad: Floats
-    """For each row, the label without its device's effect."""
+    """Each row's label without its device's effect and `yaw_shift_rad`, which a network is slow to learn."""
     weights: Floats
     """For each row: the dataset's weight, lowered where the label is noisy or wrong."""
+    yaw_shift_rad: float
 
 
 def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> PersonalRegression:
@@ -73,9 +74,20 @@ def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> Pers
     spread_deg = float(np.degrees(np.exp(centre[:, SPREAD].mean()))) if bare.frozen else USUAL_SPREAD_DEG
     appearance = layout.columns({name: PERSON[name] for name in APPEARANCE})
     uncertainty = Uncertainty.of_calibration(columns, appearance, left_out_deg, found.sessions, spread_deg)
-    common_rad, trusted = samples.gaze_rad - of_device_rad, _robust_weights(samples, errors_rad)
+    common_rad, trusted = (
+        samples.gaze_rad - of_device_rad - [0, found.yaw_shift_rad],
+        _robust_weights(samples, errors_rad),
+    )
     return PersonalRegression(
-        features, layout, found.fixed, found.device_effects, uncertainty, left_out_deg, common_rad, trusted
+        features,
+        layout,
+        found.fixed,
+        found.device_effects,
+        uncertainty,
+        left_out_deg,
+        common_rad,
+        trusted,
+        found.yaw_shift_rad,
     )
 
 
