@@ -11,12 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import gazekit
-from gazekit.experiments.runner import run_experiment
-from gazekit.experiments.settings import ExperimentSettings
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
 
-EPOCHS = {"menet": 2, "plain": 2}
-"""For each, the best of those tried from 1 to 12, in two folds by person within the first 2,000 rows of all."""
+EPOCHS = 2
+"""The best of those tried from 1 to 12, in two folds by person within the first 2,000 rows of all."""
 
 
 def built(folder: Path, patches: Path) -> gazekit.Study:
@@ -37,9 +35,8 @@ def one(eyes: Path, work: Path) -> None:
 def ten(eyes: Path, work: Path) -> None:
     """Five folds by person; adapted on rows drawn from a person's first 2,000, and tested on their last 1,000."""
     study = built(work / "ten", eyes / "ten_people_9x15.npz")
-    for model, epochs in EPOCHS.items():
-        settings = ExperimentSettings(models=(model,), epochs=epochs, samples=(0, 9, 200))
-        print(run_experiment(study, "personalisation", settings).summary.to_string(index=False), flush=True)
+    experiment = gazekit.experiment(study, "personalisation", epochs=EPOCHS, samples=(0, 1, 3, 9, 200))
+    print(experiment.summary().to_string(index=False), flush=True)
 
 
 if __name__ == "__main__":

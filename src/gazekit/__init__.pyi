@@ -1,11 +1,15 @@
 from .errors import GazekitError as GazekitError
 from .evaluation.evaluate import evaluate as evaluate
+from .experiments.results import Experiment as Experiment
+from .experiments.results import load_experiment as load_experiment
+from .experiments.scoring import score as score
 from .models.backbone import Backbone as Backbone
 from .models.backbone import Hyperparameters as Hyperparameters
 from .models.backbone import Parts as Parts
 from .models.estimator import Estimator as Estimator
 from .models.features import Features as Features
 from .models.features import FeatureSpec as FeatureSpec
+from .models.own_backbone import register_backbone as register_backbone
 from .models.readout import Readout as Readout
 from .protocols.scene import Circle as Circle
 from .protocols.scene import Scene as Scene
@@ -29,5 +33,6 @@ from .version import __version__ as __version__
 from .workflows.datasets import dataframe as dataframe
 from .workflows.datasets import torch_dataset as torch_dataset
 from .workflows.models import build_dataset as build_dataset
+from .workflows.models import experiment as experiment
 from .workflows.models import load_run as load_run
 from .workflows.models import train as train

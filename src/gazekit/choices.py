@@ -14,6 +14,8 @@ Sources = Literal[Source, "all"]
 Holdout = Literal["auto", "none"]
 CovarianceForm = Literal["intercept", "diagonal", "low-rank", "full"]
 UnseenForm = Literal["linear", "nonlinear"]
+InputKind = Literal["eyes", "face"]
+Loss = Literal["huber", "squared"]
 
 ExperimentName = Literal[
     "leave-one-device-out",
@@ -28,4 +30,4 @@ ExperimentName = Literal[
     "convergence",
 ]
 
-RANDOM_WEIGHTS = "random"
+RANDOM_WEIGHTS, IMAGENET_WEIGHTS = "random", "imagenet"

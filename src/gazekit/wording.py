@@ -7,9 +7,9 @@ from collections.abc import Iterable
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: float, noun: str) -> str:
     """Such as "1 sample" and "1,200 samples"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,.15g} {noun}{'' if number == 1 else 's'}"
 
 
 def joined(values: Iterable[object], word: str) -> str:
@@ -21,3 +21,8 @@ def joined(values: Iterable[object], word: str) -> str:
 def printable(text: str) -> str:
     """With the codes that a terminal would obey spelled out, as Python escapes them."""
     return _UNPRINTABLE.sub(lambda code: ascii(code[0])[1:-1], text)
+
+
+def listed(text: str | None) -> list[str]:
+    """The names in `a, b`."""
+    return [name.strip() for name in (text or "").split(",") if name.strip()]

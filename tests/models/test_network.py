@@ -81,7 +81,7 @@ def test_weights_come_from_a_file_or_fail_aloud(tmp_path):
         GazeNetwork("resnet18", EYES, 0, str(tmp_path / "gone.pth"))
 
 
-@pytest.mark.parametrize("backbone", ["alexnet", "resnet18", "googlenet"])
+@pytest.mark.parametrize("backbone", ["alexnet", "resnet18", "googlenet", "lenet", "itracker"])
 def test_every_large_backbone_learns_where_a_pupil_is(backbone):
     """With its own hyperparameters, and judged on pictures that it has not seen."""
     usual, takes_faces = BACKBONES[backbone].hyperparameters, BACKBONES[backbone].takes == "face"
@@ -102,3 +102,15 @@ def test_every_large_backbone_learns_where_a_pupil_is(backbone):
         optimizer.step(error_rad(), recipe.rate_at(step))
     network.eval()
     assert error_rad() < 0.08  # always answering the middle gives 0.15
+
+
+def test_the_baselines_have_their_papers_layers():
+    def shapes(name, spec):
+        layers = GazeNetwork(name, spec, 0).modules()
+        return [tuple(layer.weight.shape) for layer in layers if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear)]
+
+    assert set(shapes("lenet", EYES)) == {(20, 1, 5, 5), (50, 20, 5, 5), (500, 50 * 6 * 12), (2, 504)}
+    gazenet = shapes("gazenet", EYES)
+    assert len(gazenet) == 16 and {(4096, 512 * 4 * 7), (4096, 4098)} < set(gazenet)
+    itracker = shapes("itracker", InputSpec(kind="face", size_px=(224, 224)))
+    assert {(128, 2 * 12 * 12 * 64), (128, 12 * 12 * 64)} < set(itracker) and itracker.count((96, 3, 11, 11)) == 2

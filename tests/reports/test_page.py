@@ -16,7 +16,7 @@ def test_text_stays_text_everywhere_and_nothing_is_loaded(tmp_path):
     )
     page = (tmp_path / "a.html").read_text("utf-8")
     assert "<script" not in page
-    assert page.count("&lt;script&gt;") == 17
+    assert page.count("&lt;script&gt;") == 18
     assert {link[0] if link[0] == "#" else link[:5] for link in re.findall('(?:src|href)="([^"]*)', page)} == {
         "#",
         "data:",

@@ -78,5 +78,6 @@ def test_a_sessions_own_offset_is_not_taken_for_the_persons():
 def test_wild_labels_lose_their_weight(samples):
     wild = np.arange(len(samples)) % 11 == 3
     regression = fitted(samples, lambda gaze_rad, _: gaze_rad + wild[:, None] * np.radians([15, -12]))
-    assert regression.weights[wild].max() < 0.05
-    assert np.median(regression.weights[~wild]) > 0.8
+    _, weights = regression.for_network(samples, np.zeros(len(samples), int))
+    assert weights[wild].max() < 0.05
+    assert np.median(weights[~wild]) > 0.8

@@ -67,7 +67,9 @@ def test_validation_sessions_give_data_quality(simulated):
     assert sum(map(len, run.info.seen.values())) == 56
 
 
-@pytest.mark.parametrize("model", ["single-device", "pooled", "menet", "plain", "linear", "linear-mixed", "svr"])
+@pytest.mark.parametrize(
+    "model", ["single-device", "pooled", "menet", "menet-paper", "plain", "linear", "linear-mixed", "svr"]
+)
 def test_every_model_learns(simulated, model):
     options = {"epochs": 20} if MODELS[model].has_network else {}
     run = gk.train(simulated, model=model, group=["participant", "device"], **{"jobs": 1} | options)
@@ -114,7 +116,7 @@ def test_the_seed_alone_decides_the_result(simulated):
     assert weights(runs[0]) == weights(runs[1]) != weights(runs[2])
 
 
-@pytest.mark.parametrize("model", ["multi-device", "menet"])
+@pytest.mark.parametrize("model", ["multi-device", "menet-paper"])
 def test_an_interrupted_fit_goes_on_to_the_same_result(simulated, monkeypatch, caplog, model):
     options = {"model": model, "participants": ["p02"], "holdout": "none", "epochs": 9, "jobs": 1}
     unbroken, steps, learn = gk.train(simulated, **options), [], loop.Trainer._learn

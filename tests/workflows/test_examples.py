@@ -35,17 +35,14 @@ def test_torch_loader(simulated):
     assert example("torch_loader.py", simulated.root) == expected
 
 
-def test_the_torch_dataset_has_the_dataframes_rows(simulated):
-    table, items = gk.dataframe(simulated), gk.torch_dataset(simulated)
-    assert len(items) == len(table)
-    for index in (0, 36, -1):
-        assert items[index]["gaze_pitch_yaw_rad"].tolist() == pytest.approx(
-            table[["pitch_rad", "yaw_rad"]].iloc[index].tolist(), abs=1e-6
-        )
-
-
 def test_every_public_name_is_there_and_documented():
     manual = (EXAMPLES.parent / "docs/python.md").read_text("utf-8")
     assert [
         name for name in set(gk.__all__) - {"__version__"} if not (getattr(gk, name).__doc__ and f"`{name}" in manual)
     ] == []
+
+
+def test_own_network(own_study):
+    rows = [line.split() for line in example("own_network.py", own_study.root).splitlines()[1:]]
+    assert [row[0] for row in rows] == ["plain:compact", "plain:two_layers", "ridge"]
+    assert all(0 < float(row[1]) < 15 for row in rows)

@@ -15,6 +15,8 @@ from gazekit.wording import counted
 if TYPE_CHECKING:
     from gazekit.dataset.reader import Dataset
 
+MAX_LISTED = 30
+
 app = typer.Typer()
 
 
@@ -26,6 +28,8 @@ def import_(
         str | None, typer.Option(help="Names the only one in PATH, or picks one of several.")
     ] = None,
     device: Annotated[str | None, typer.Option(help="Names the only one in PATH, or picks one of several.")] = None,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Copy recordings or a public data set into the study."""
@@ -34,11 +38,20 @@ def import_(
 
     with progress_bars() as progress:
         summary = import_recordings(
-            Study(study), path, format, participant=participant, device=device, progress=progress
+            Study(study),
+            path,
+            format,
+            participant=participant,
+            device=device,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
         )
     if summary.added:
         counts = Counter(folder.parts[-3:-1] for folder in summary.added)
-        rows = ([*names, str(count)] for names, count in counts.items())
+        rows = [[*names, str(count)] for names, count in counts.items()]
+        if len(rows) > MAX_LISTED:
+            rows[MAX_LISTED:] = [[f"and {len(rows) - MAX_LISTED:,} more", "", ""]]
         print_table(
             f"Imported {counted(len(summary.added), 'session')}", ["Participant", "Device", "Sessions"], rows, 2
         )

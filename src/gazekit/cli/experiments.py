@@ -1,81 +1,80 @@
-"""The command that runs the papers' experiments."""
+"""Commands that run the papers' experiments, and add other people's methods to them."""
 
-from typing import Annotated, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from gazekit.choices import ExperimentName, Source
+from gazekit.choices import ExperimentName
 from gazekit.cli.console import out, print_table, progress_bars
-from gazekit.cli.options import (
-    DEFAULT_STUDY,
-    BackboneOption,
-    ClusterOption,
-    DevicesOption,
-    EpochsOption,
-    GroupOption,
-    JobsOption,
-    ParticipantsOption,
-    RecipeOption,
-    SeedOption,
-    StudyOption,
-    WeightsOption,
-    listed,
-)
+from gazekit.cli.options import DEFAULT_STUDY, OverwriteOption, StudyOption
+from gazekit.cli.training_options import with_training_options
+from gazekit.wording import listed
+
+if TYPE_CHECKING:
+    from gazekit.experiments.results import Experiment
 
 app = typer.Typer()
 
 
 @app.command()
+@with_training_options
 def experiment(
-    name: Annotated[ExperimentName, typer.Argument(metavar="NAME", help=", ".join(get_args(ExperimentName)))],
-    devices: DevicesOption = None,
-    participant: ParticipantsOption = None,
-    source: Annotated[Source, typer.Option(help="What the first three experiments learn from.")] = "explicit",
+    design: Annotated[ExperimentName, typer.Argument(metavar="NAME", help=", ".join(get_args(ExperimentName)))],
+    *,
     samples: Annotated[
         str | None, typer.Option(metavar="1,20", help="From the target device or person. Default: the paper's.")
     ] = None,
     source_samples: Annotated[str | None, typer.Option(metavar="20,200", help="From each other device.")] = None,
     folds: Annotated[int | None, typer.Option(min=2, help="Default: 5 by person, or 10 within.")] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="a,b", help="The models to compare. Default: the paper's.")
+    eyes: Annotated[
+        int | None, typer.Option(min=1, help="So many left and right eyes of each person. The paper's is 1500.")
     ] = None,
-    backbone: BackboneOption = None,
-    weights: WeightsOption = None,
-    recipe: RecipeOption = "default",
-    epochs: EpochsOption = None,
-    group: GroupOption = "participant",
-    seed: SeedOption = 0,
-    jobs: JobsOption = None,
-    cluster: ClusterOption = None,
+    options: dict[str, Any],
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Run one of the papers' experiments on the study. After an interruption, the same command goes on."""
-    from gazekit.experiments.report import heads, label_columns
-    from gazekit.experiments.runner import run_experiment
-    from gazekit.experiments.settings import ExperimentSettings
     from gazekit.recording.study import Study
-    from gazekit.storage import validated
-    from gazekit.workflows.models import build_for_recipe, with_backbone
+    from gazekit.workflows import models as workflow
 
-    lists = {
-        "devices": devices,
-        "participants": participant,
-        "samples": samples,
-        "source_samples": source_samples,
-        "models": model,
-        "group": group,
-    }
-    options = {"source": source, "folds": folds, "weights": weights, "recipe": recipe, "epochs": epochs, "seed": seed}
-    options = with_backbone(options | {key: listed(text) for key, text in lists.items()}, backbone)
-    settings = validated(ExperimentSettings, options, "experiment")
+    options |= {"samples": listed(samples), "source_samples": listed(source_samples), "folds": folds, "eyes": eyes}
     with progress_bars() as progress:
-        build_for_recipe(Study(study), settings, jobs, cluster, progress)
-        outcome = run_experiment(Study(study), name, settings, jobs=jobs, cluster=cluster, progress=progress)
-    summary = outcome.summary
-    rows = (
-        [f"{cell:.2f}".replace("nan", "–") if isinstance(cell, float) else str(cell) for cell in row]
-        for row in summary.itertuples(index=False)
+        _print(workflow.experiment(Study(study), design, **options, progress=progress))
+
+
+@app.command()
+def score(
+    experiment: Annotated[str, typer.Argument(help="An experiment's name or path.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="CSV or Parquet: trial, participant, device, session, sample, pitch_rad, yaw_rad."),
+    ],
+    name: Annotated[str | None, typer.Option(help="Of the method. Default: the file's.")] = None,
+    overwrite: OverwriteOption = False,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """Add predictions from outside to an experiment, as one more method."""
+    from gazekit.experiments import scoring
+    from gazekit.experiments.results import load_experiment
+    from gazekit.recording.study import Study
+
+    opened = load_experiment(Study(study), experiment)
+    _print(scoring.score(opened, file, file.stem if name is None else name, overwrite))
+
+
+def _print(experiment: "Experiment") -> None:
+    from gazekit.experiments.report import REPORT_FILE, as_table
+
+    summary = experiment.summary()
+    # What all rows share goes into the title, which leaves room for long names.
+    shared = [key for key in summary.columns.drop(["method", "error_deg", "sd_deg"]) if summary[key].nunique() == 1]
+    of_all, table = as_table(summary[["method", *shared]]), as_table(summary.drop(columns=shared))
+    notes = (f"{head.lower()}: {cell}" for head, cell in zip(of_all.columns[1:], of_all.rows[0][1:], strict=True))
+    print_table(
+        "; ".join([experiment.info.name, *notes]),
+        table.columns,
+        ([*map(str, row)] for row in table.rows),
+        table.text_columns,
     )
-    print_table(name, heads(summary), rows, label_columns(summary))
-    out.print(f"Wrote the tables as CSV into {outcome.folder}")
-    out.print(f"Next: open {outcome.folder / 'report.html'} for the plots, the tests and a methods paragraph.")
+    out.print(f"Wrote the tables, splits and predictions into {experiment.folder}")
+    out.print(f"Next: open {experiment.folder / REPORT_FILE} for the plots, the tests and a methods paragraph.")

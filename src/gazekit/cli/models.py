@@ -7,34 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gazekit.choices import CovarianceForm, Holdout, Sources, UnseenForm
 from gazekit.cli.console import err, next_step, out, print_table, progress_bars
 from gazekit.cli.options import (
     DEFAULT_STUDY,
-    BackboneOption,
-    ClusterOption,
     DeviceOption,
-    DevicesOption,
-    EpochsOption,
     FixedEffectsOption,
-    GroupOption,
-    JobsOption,
-    ModelsOption,
     NameOption,
     OverwriteOption,
     ParticipantOption,
     ParticipantsOption,
-    RecipeOption,
     RunArgument,
-    SeedOption,
     StudyOption,
-    WeightsOption,
-    listed,
-    one_of,
-    use_models,
 )
-from gazekit.registries import MODELS
-from gazekit.wording import counted, joined
+from gazekit.cli.training_options import with_training_options
+from gazekit.wording import counted, joined, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,66 +31,16 @@ app = typer.Typer()
 
 
 @app.command()
-def train(
-    devices: DevicesOption = None,
-    participant: ParticipantsOption = None,
-    model: Annotated[
-        str,
-        one_of(MODELS, "docs/models.md describes each."),
-    ] = "multi-device",
-    backbone: BackboneOption = None,
-    source: Annotated[Sources, typer.Option(help="Which samples to learn from.")] = "all",
-    limit: Annotated[
-        str | None, typer.Option(metavar="phone=1,tv=20", help="Only each participant's earliest samples there.")
-    ] = None,
-    holdout: Annotated[Holdout, typer.Option(help="none: fit once, and report no error.")] = "auto",
-    init: Annotated[str | None, typer.Option(metavar="RUN", help="Start the network from this run's.")] = None,
-    weights: WeightsOption = None,
-    recipe: RecipeOption = "default",
-    epochs: EpochsOption = None,
-    group: GroupOption = "participant",
-    covariance: Annotated[CovarianceForm, typer.Option(help="The form of the random effects' Σu.")] = "low-rank",
-    unseen: Annotated[UnseenForm, typer.Option(help="The form of MeNet's h().")] = "linear",
-    seed: SeedOption = 0,
-    name: NameOption = None,
-    overwrite: OverwriteOption = False,
-    jobs: JobsOption = None,
-    cluster: ClusterOption = None,
-    models: ModelsOption = None,
-    study: StudyOption = DEFAULT_STUDY,
-) -> None:
+@with_training_options
+def train(options: dict[str, Any], study: StudyOption = DEFAULT_STUDY) -> None:
     """Fit a gaze estimator to the dataset, and report its error on held-out samples."""
-    limits = _limits(limit)
     from gazekit.recording.study import Study
     from gazekit.runs.scores import stored_scores
     from gazekit.samples.catalogue import without
     from gazekit.workflows import models as workflow
 
-    use_models(models)
     with progress_bars() as progress:
-        run = workflow.train(
-            Study(study),
-            devices=listed(devices),
-            participants=listed(participant),
-            model=model,
-            backbone=backbone,
-            source=source,
-            limit=limits,
-            holdout=holdout,
-            init=init,
-            weights=weights,
-            recipe=recipe,
-            epochs=epochs,
-            group=listed(group),
-            covariance=covariance,
-            unseen=unseen,
-            seed=seed,
-            name=name,
-            overwrite=overwrite,
-            jobs=jobs,
-            cluster=cluster,
-            progress=progress,
-        )
+        run = workflow.train(Study(study), **options, progress=progress)
     if (scores := stored_scores(run)) is not None:
         print_errors("Held-out error", scores)
         if len(without(scores, run.info.seen)) < len(scores):
@@ -196,10 +132,3 @@ def _suggest_use(run: "Run", study: Path, participant: str, device: str) -> None
         next_step("predict", study, run.name, "patches.npz", *whose, "--out", "gaze.csv")
     else:
         next_step("track", study, run.name, *whose, "--device", device)
-
-
-def _limits(text: str | None) -> dict[str, int]:
-    pairs = [[part.strip() for part in item.partition("=")] for item in listed(text)]
-    if not all(device and count.isdecimal() for device, _, count in pairs):
-        raise typer.BadParameter("write it as phone=1,tv=20", param_hint="--limit")
-    return {device: int(count) for device, _, count in pairs}

@@ -6,17 +6,20 @@ from typing import Annotated, Any
 
 import typer
 
-from gazekit.choices import Kind, RecipeName
+from gazekit.choices import Kind
 from gazekit.errors import GazekitError
-from gazekit.registries import BACKBONES, Registry
+from gazekit.registries import Registry
+from gazekit.wording import listed
 
 
 def one_of(registry: Registry[Any], about: str) -> Any:
-    """An option that takes a name from a registry."""
+    """An option that takes a name from a registry. An experiment's may have several, each with more after a colon."""
 
-    def checked(name: str | None) -> str | None:
+    def checked(names: str | None) -> str | None:
         try:
-            return name and registry.checked(name)
+            for name in listed(names):
+                registry.checked(name.partition(":")[0])
+            return names
         except GazekitError as error:
             raise typer.BadParameter(str(error)) from error
 
@@ -58,34 +61,8 @@ RunArgument = Annotated[
 ]
 DevicesOption = Annotated[str | None, typer.Option("--devices", metavar="a,b", help="Default: all.")]
 ParticipantsOption = Annotated[str | None, typer.Option("--participant", metavar="p,q", help="Default: all.")]
-BackboneOption = Annotated[
-    str | None,
-    one_of(BACKBONES, "Default: compact, or alexnet with the paper's recipe."),
-]
-RecipeOption = Annotated[
-    RecipeName,
-    typer.Option(
-        "--recipe",
-        help="quick: the regression alone, with no network to train. paper: the multi-device paper's optimizer "
-        "and epochs, on 448 px same-frame samples.",
-    ),
-]
-WeightsOption = Annotated[
-    str | None,
-    typer.Option("--weights", metavar="imagenet|random|FILE|REPO", help="What the backbone starts from."),
-]
-EpochsOption = Annotated[float | None, typer.Option("--epochs", help="Passes over the samples. Default: the recipe's.")]
-GroupOption = Annotated[
-    str, typer.Option("--group", help="Who has a random effect: participant, device, dataset, or several with commas.")
-]
-SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result on one machine.")]
 NameOption = Annotated[str | None, typer.Option("--name", help="Of the new run.")]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a run of that name.")]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what has that name.")]
 FixedEffectsOption = Annotated[
     bool, typer.Option("--fixed-effects", help="Leave out every participant's and device's own effect.")
 ]
-
-
-def listed(text: str | None) -> list[str]:
-    """The names in `a, b`."""
-    return [name.strip() for name in (text or "").split(",") if name.strip()]

@@ -10,8 +10,10 @@ from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.recording.identity import Identity
-from gazekit.recording.importing.incoming import importing
+from gazekit.recording.importing.copies import unfinished_imports
+from gazekit.recording.importing.storing import importing
 from gazekit.recording.study import Study
+from gazekit.storage import remove
 
 
 def built_sessions(study: Study) -> Iterator[tuple[Path, BuiltSession]]:
@@ -27,6 +29,9 @@ def forget_participant(study: Study, grouping: Identity) -> None:
     A dataset that has nobody else, or is too damaged to tell, is removed: a build makes it again.
     """
     with building(study), importing(study):
+        for folder in unfinished_imports(study).glob("*"):
+            if grouping.was_called(folder.name):
+                remove(folder)
         for folders in all_folders(study):
             folders.recover()
             folders.tidy({folder for folder in folders.work.glob("*/*") if not grouping.was_called(folder.parent.name)})

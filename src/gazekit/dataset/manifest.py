@@ -57,6 +57,7 @@ class BuiltSession(Stored):
     content: Content
     protocol: str | None
     dataset: str
+    split: str | None = None
     scaled_labels: bool = False
     device: Device | None
     """As used for the labels. Its `camera.mirrored` says whether frames were flipped, whoever found that out."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -89,17 +89,20 @@ class Dataset:
 def open_shard(path: Path) -> Iterator[pq.ParquetFile]:
     """A failure to read it, also within the block, is reported as damage."""
     try:
-        with _open_in_any_version(path) as shard:
-            yield shard
+        with shard_file(path) as file:
+            yield pq.ParquetFile(file, page_checksum_verification=True)
     except (OSError, ValueError, pa.ArrowException) as error:
         raise _damaged(path) from error
 
 
-def _open_in_any_version(path: Path) -> pq.ParquetFile:
+def shard_file(path: Path) -> BinaryIO:
+    """From whichever version of the dataset has it, while a build replaces one with the next."""
+    with suppress(FileNotFoundError):
+        return path.open("rb", buffering=0)
     for folder in Folders(path.parents[1]).versions:
         with suppress(FileNotFoundError):
-            return pq.ParquetFile(folder.joinpath(*path.parts[-2:]), page_checksum_verification=True)
-    raise FileNotFoundError(path)
+            return folder.joinpath(*path.parts[-2:]).open("rb", buffering=0)
+    raise _damaged(path)
 
 
 def _with_columns(table: pa.Table, schema: pa.Schema) -> pa.Table:

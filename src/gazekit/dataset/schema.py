@@ -62,3 +62,5 @@ GAZE, HEAD = ["pitch_rad", "yaw_rad"], ["head_pitch_rad", "head_yaw_rad"]
 TARGET, ORIGIN = ["target_x_px", "target_y_px"], ["origin_x_mm", "origin_y_mm", "origin_z_mm"]
 
 PAIR = ["participant", "device"]
+KEY = [*PAIR, "session", "sample"]
+"""What tells one sample from all others."""

@@ -4,22 +4,27 @@ import numpy as np
 import pandas as pd
 
 from gazekit.dataset.reader import Dataset
-from gazekit.dataset.schema import ORIGIN, PAIR, TARGET
+from gazekit.dataset.schema import GAZE, ORIGIN, PAIR, TARGET
 from gazekit.evaluation.data_quality import hold_quality, with_lost_holds
 from gazekit.face.normalization import gaze_in_camera
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats
 from gazekit.models.estimator import Estimator
 from gazekit.runs.scores import ERRORS, POINT, QUALITY
-from gazekit.samples.loading import Samples
+from gazekit.samples.loading import Labels, Samples
 
 
 def score(estimator: Estimator, samples: Samples, fixed_effects: bool = False) -> pd.DataFrame:
-    """One row for each event: who and where, the predicted `POINT`, the `ERRORS`, and for a hold its `QUALITY`."""
     predicted_rad = np.empty((len(samples), 2))
     for grouping, indices, inputs in samples.batches():
         predicted_rad[indices] = estimator.predict(inputs, grouping, fixed_effects)
+    return score_predictions(samples, predicted_rad)
+
+
+def score_predictions(samples: Labels, predicted_rad: Floats) -> pd.DataFrame:
+    """One row for each event: who and where, the predicted `GAZE` and `POINT`, the `ERRORS`, and a hold's `QUALITY`."""
     frames = samples.rows.assign(
+        **dict(zip(GAZE, predicted_rad.T, strict=True)),
         error_deg=angle_between_deg(vector_from_pitch_yaw(predicted_rad), vector_from_pitch_yaw(samples.gaze_rad)),
         **dict.fromkeys([*POINT, *ERRORS[1:], *QUALITY], np.nan),
     )
@@ -42,7 +47,7 @@ def score(estimator: Estimator, samples: Samples, fixed_effects: bool = False) -
         for sample, hold in frames.iloc[rows].query("extra").groupby("sample"):
             own_row = rows[(of_session["sample"] == sample) & ~of_session["extra"]]
             frames.loc[own_row, QUALITY] = hold_quality(hold, hold[POINT].to_numpy(), screen)
-    kept = [*PAIR, "session", "session_id", "sample", *TARGET, *POINT, *ERRORS, *QUALITY]
+    kept = [*PAIR, "session", "session_id", "sample", *TARGET, *GAZE, *POINT, *ERRORS, *QUALITY]
     return frames.loc[~frames["extra"], kept]
 
 

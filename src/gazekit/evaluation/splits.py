@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from gazekit.dataset.schema import PAIR
+from gazekit.dataset.reader import Dataset
+from gazekit.dataset.schema import KEY, PAIR
+from gazekit.errors import GazekitError, unknown
 
 MIN_TEST_SAMPLES = 10
 """Whole sessions are held out where they have this many samples, and as many remain to learn from."""
@@ -32,3 +34,24 @@ def _holdout_of_pair(rows: pd.DataFrame) -> pd.DataFrame:
 def apart_from(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     """The rows that are not among `others`, and show none of their pictures."""
     return rows[~rows.index.isin(others.index) & ~rows["picture_hash"].isin(others["picture_hash"].dropna())]
+
+
+def split_of(dataset: Dataset, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A session's split is that of its data set's authors. Without one, `test` is the holdout, and `train` the rest."""
+    official = rows["session_id"].map({session.id: session.split for session in dataset.sessions})
+    if name not in (known := {"train", "test", *official.dropna()}):
+        raise unknown("split", name, known)
+    own = rows[official.isna()]
+    held = holdout(own)
+    of_own = {"test": held, "train": apart_from(own, held)}.get(name, own[:0])
+    return rows[(official == name) | rows.index.isin(of_own.index)]
+
+
+def listed_in(rows: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the catalogue that a user's table names."""
+    if not set(KEY) <= set(table):
+        raise GazekitError(f"A table of samples needs the columns {', '.join(KEY)}.")
+    ours, theirs = (pd.MultiIndex.from_frame(each[KEY]) for each in (rows, table))
+    if len(lacking := theirs[~theirs.isin(ours)]):
+        raise GazekitError("The dataset has no {}/{}/{}, sample {}. Name its dataset, or build it.".format(*lacking[0]))
+    return rows[ours.isin(theirs)]

@@ -1,17 +1,25 @@
 """An experiment's folder, and whose results it has."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from gazekit.errors import DamagedFileError
+from gazekit.dataset.reader import Dataset
+from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.own_files import OwnFiles
 from gazekit.recording.identity import Identity
+from gazekit.recording.names import checked_name, name_key
 from gazekit.recording.study import Study
 from gazekit.runs.folders import writing_runs
 from gazekit.storage import Stored
 
 EXPERIMENT_FILE = "experiment.json"
-EXPERIMENT_FILES = OwnFiles(r"experiment\.json|report\.html|(results|summary|tests)\.csv|trials/[0-9a-f]{24}\.parquet")
+EXPERIMENT_FILES = OwnFiles(
+    r"experiment\.json|report\.html|methods\.txt|(results|summary|tests|trials)\.csv|(splits|predictions)\.parquet"
+    r"|plot-\d+\.(svg|pdf)|trials/[0-9a-f]{24}\.parquet"
+)
 
 
 class ExperimentInfo(Stored):
@@ -19,12 +27,47 @@ class ExperimentInfo(Stored):
     participants: list[str]
     session_ids: list[str] = []
     settings: dict[str, object]
+    dataset: str = "dataset"
     samples_sha256: str
     """Of what it ran on. With other samples it is another experiment."""
+    methods: dict[str, str] = {}
+    """Those that it runs itself, each with a key of all that decides its fits."""
+
+
+def samples_sha256(dataset: Dataset, session_ids: Iterable[str]) -> str:
+    wanted = set(session_ids)
+    return hashlib.sha256(repr([s.keys.rows for s in dataset.sessions if s.id in wanted]).encode()).hexdigest()
 
 
 def experiments_folder(study: Study) -> Path:
     return study.root / "experiments"
+
+
+@contextmanager
+def claimed_folder(study: Study, info: ExperimentInfo, name: str | None, overwrite: bool) -> Iterator[Path]:
+    """That of the same experiment on the same samples, or a new one: other results are not written over unasked.
+
+    Nothing changes unless the block succeeds.
+    """
+    names = [checked_name("experiment", name)] if name else (f"{info.name}-{number}" for number in count(1))
+    with writing_runs(study):
+        taken = {name_key(path.name): path for path in experiments_folder(study).glob("*")}
+        for each in names:
+            folder = taken.get(name_key(each), experiments_folder(study) / each)
+            if (is_same := _holds(folder, info)) or not folder.exists():
+                break
+        if folder.exists() and not (is_same or overwrite):
+            raise GazekitError(f"{folder} holds another experiment. Choose another --name, or pass --overwrite.")
+        yield folder
+        if not is_same:
+            EXPERIMENT_FILES.remove(folder)
+            info.write(folder / EXPERIMENT_FILE)
+
+
+def _holds(folder: Path, info: ExperimentInfo) -> bool:
+    with suppress(DamagedFileError, NotADirectoryError):
+        return ExperimentInfo.read(folder / EXPERIMENT_FILE) == info
+    return False
 
 
 def stored_experiments(study: Study) -> Iterator[tuple[Path, ExperimentInfo | None]]:

@@ -1,101 +1,93 @@
-"""An experiment's CSV tables, and its page with plots, tests and a methods paragraph."""
+"""An experiment's CSV tables and plots, and its page with those, the tests and a methods paragraph."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
 from gazekit.choices import ExperimentName
-from gazekit.dataset.reader import Dataset
 from gazekit.experiments import statistics
 from gazekit.experiments.designs import DESIGNS
-from gazekit.experiments.settings import ExperimentSettings
-from gazekit.experiments.trials import Trial
+from gazekit.experiments.plots import Plot
+from gazekit.experiments.results import Experiment
 from gazekit.reports.csv_file import write_csv
-from gazekit.reports.page import Notice, Section, Table, write_page
+from gazekit.reports.figures import encoded, picture
+from gazekit.reports.page import Block, Notice, Picture, Plots, Section, Table, write_page
 from gazekit.runs.scores import FLATTERS, SAME
-from gazekit.version import __version__
-from gazekit.wording import counted, joined
+from gazekit.storage import write_whole
+from gazekit.wording import joined
 
+METHODS_FILE, REPORT_FILE = "methods.txt", "report.html"
+SMALLEST_P = 0.001
 _HEADS = {
     "error_deg": "Error °",
     "sd_deg": "SD °",
-    "validation_error_deg": "Validation error °",
+    "fitted_error_deg": "Training error °",
     "improvement_percent": "Improvement %",
     "paired_t_p": "Paired t: p",
     "wilcoxon_p": "Wilcoxon: p",
+    "paired_t_p_holm": "Paired t: p, Holm",
+    "wilcoxon_p_holm": "Wilcoxon: p, Holm",
     "log_likelihood": "Log-likelihood",
 }
+_ABOUT_TESTS = (
+    "Two-sided, with one value for each participant. Holm's correction is for all rows of this table. A single "
+    "participant, or two methods with the same errors, give no p."
+)
+_ABOUT_COUNTS = "Where participants or devices have different numbers of samples, plots and tables give the mean."
 
 
-def write_results(
-    folder: Path,
-    name: ExperimentName,
-    settings: ExperimentSettings,
-    dataset: Dataset,
-    results: pd.DataFrame,
-    trials: Sequence[Trial],
-) -> pd.DataFrame:
-    """Returns the summary."""
-    tables = {"results": results, "summary": results}
-    if "error_deg" in results:
-        results = statistics.pooled_folds(results)
-        tables = {"results": results, "summary": statistics.summary(results), "tests": statistics.paired_tests(results)}
+def write_results(experiment: Experiment, paragraph: str, iterations: pd.DataFrame | None = None) -> None:
+    """From its predictions, or from the iterations of EM where those are given."""
+    folder, design = experiment.folder, cast(ExperimentName, experiment.info.name)
+    write_whole(folder / METHODS_FILE, f"{paragraph}\n".encode())
+    notes: list[Block] = []
+    if iterations is None:
+        results = experiment.results()
+        shown = statistics.levelled(results)
+        outside = [method for method in results["method"].unique() if method not in experiment.info.methods]
+        tables = {"summary": statistics.summary(shown), "tests": statistics.paired_tests(shown, outside)}
+        notes += [_ABOUT_COUNTS] * (not shown.equals(results))
+        notes += [Notice(FLATTERS)] * bool(results["test_session"].isin([SAME, "mixed"]).any())
+        if outside:
+            paragraph += f" The predictions of {joined(outside, 'and')} were made outside gazekit, for the same splits."
+    else:
+        results, shown, tables = iterations, iterations, {"summary": iterations}
+    tables = {"results": results} | tables
     for stem, table in tables.items():
         write_csv(folder / f"{stem}.csv", list(table), table.itertuples(index=False))
-    sections = [Section("Results", [*DESIGNS[name].plots(results), _table(tables["summary"], 2)])]
-    if "test_session" in results and results["test_session"].isin([SAME, "mixed"]).any():
-        sections[0] = Section("Results", [*sections[0].blocks, Notice(FLATTERS)])
+    pictures = [_written(folder, number, plot) for number, plot in enumerate(DESIGNS[design].plots(shown), 1)]
+    sections = [Section("Results", [Plots(pictures), as_table(tables["summary"]), *notes])]
     if len(tables.get("tests", ())):
-        about = "Two-sided and uncorrected, with one value for each participant. A single participant gives no p."
-        sections.append(Section("Paired tests", [about, _table(tables["tests"], 3)]))
-    sections.append(Section("Methods", [_methods(name, settings, dataset, trials)]))
-    subtitle = f"Beside this page: {', '.join(f'{stem}.csv' for stem in tables)}"
-    write_page(folder / "report.html", f"Experiment: {name}", sections, subtitle)
-    return tables["summary"]
+        sections.append(Section("Paired tests", [_ABOUT_TESTS, as_table(tables["tests"])]))
+    sections.append(Section("Methods", [paragraph]))
+    files = [*(f"{stem}.csv" for stem in tables), "trials.csv", "splits.parquet", "predictions.parquet"]
+    write_page(folder / REPORT_FILE, f"Experiment: {design}", sections, f"Beside this page: {', '.join(files)}")
 
 
-def heads(table: pd.DataFrame) -> list[str]:
-    return [_HEADS.get(column, column.replace("_", " ").capitalize()) for column in table]
-
-
-def label_columns(table: pd.DataFrame) -> int:
-    """How many of the first columns say what a row is of."""
+def as_table(table: pd.DataFrame) -> Table:
+    """With its numbers as text."""
+    heads = [_HEADS.get(column, column.replace("_", " ").capitalize()) for column in table]
     labels = table.drop(columns="test_session", errors="ignore")
-    return 1 + max(index for index, column in enumerate(labels) if not pd.api.types.is_numeric_dtype(table[column]))
+    texts = [index for index, column in enumerate(labels) if not pd.api.types.is_numeric_dtype(table[column])]
+    columns = [[_cell(column, value) for value in table[column]] for column in table]
+    return Table(heads, list(zip(*columns, strict=True)), "", 1 + max(texts))
 
 
-def _table(table: pd.DataFrame, decimals: int) -> Table:
-    return Table(heads(table), list(table.itertuples(index=False)), "", label_columns(table), decimals)
+def _cell(column: str, value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    if pd.isna(value):
+        return "–"
+    if column.removesuffix("_holm").endswith("_p"):
+        return f"< {SMALLEST_P}" if value < SMALLEST_P else f"{value:.3f}"
+    decimals = 3 if column == "log_likelihood" else 2 if column.endswith("_deg") else 1
+    return f"{value:z.{decimals}f}".removesuffix(".0" if column in statistics.CONDITIONS else "")
 
 
-def _methods(name: ExperimentName, settings: ExperimentSettings, dataset: Dataset, trials: Sequence[Trial]) -> str:
-    def values(key: str) -> str:
-        return joined(sorted({trial.condition[key] for trial in trials if key in trial.condition}), "or")
-
-    used = pd.concat([part for trial in trials for part in (trial.train, trial.test)])
-    used = used[~used.index.duplicated()]
-    sources, people = joined(sorted(used["source"].unique()), "and"), used["participant"].nunique()
-    folds = len({tuple(trial.train.index) for trial in trials})
-    design = DESIGNS[name].words.format(
-        samples=values("samples"), source_samples=values("source_samples"), source=settings.source, folds=folds
-    )
-    sessions = set(used["session_id"])
-    normalized = (
-        f"Faces were found with {'MediaPipe' if dataset.settings.landmarks == 'mediapipe' else 'dlib'}'s models and "
-        "normalized as in Zhang, Sugano and Bulling (ETRA 2018). "
-        if any(session.device for session in dataset.sessions if session.id in sessions)
-        else "The samples were normalized eye patches. "
-    )
-    epochs = f", {settings.epochs:g} epochs" if settings.epochs else ""
-    scoring = (
-        " The error is the angle between the predicted and the labelled gaze, averaged over each participant's devices "
-        "and then over participants. Methods were compared by two-sided paired t and Wilcoxon signed-rank tests on one "
-        "value for each participant."
-    )
-    return (
-        f"We used gazekit {__version__} on {len(used):,} {sources} samples of {counted(people, 'participant')} "
-        f"on {joined(used['device'].unique(), 'and')}. {normalized}{design} The models were "
-        f"{joined(list(dict.fromkeys(trial.model for trial in trials)), 'and')} (backbone {settings.backbone}, "
-        f"{settings.recipe} recipe{epochs}, seed {settings.seed}).{'' if trials[0].with_history else scoring}"
-    )
+def _written(folder: Path, number: int, plot: Plot) -> Picture:
+    """Without a date, so that the same results give the same files."""
+    dates = {"svg": "Date", "pdf": "CreationDate"}
+    for format, date in dates.items():
+        write_whole(folder / f"plot-{number}.{format}", encoded(plot.figure, format, metadata={date: None}))
+    return Picture(picture(plot.figure).content, plot.caption, files=[f"plot-{number}.{format}" for format in dates])

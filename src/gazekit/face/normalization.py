@@ -92,10 +92,7 @@ def normalize(
     )
     points_mm = view.in_plane_mm(points_px.reshape(-1, 2)).reshape(2, -1, 2)
     patches = (view.patch(centre_mm, settings.eye_size_px, settings.eye_px_per_mm) for centre_mm in points_mm[:, 0])
-    right_eye, left_eye = (
-        cv2.extractChannel(patch, 2) if settings.pipeline.red_only else cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
-        for patch in patches
-    )
+    right_eye, left_eye = (eye_channel(patch, settings.pipeline) for patch in patches)
     face_image = None
     if with_face:
         centre_mm = np.array([0, settings.face_below_eyes_mm])
@@ -109,6 +106,10 @@ def normalize(
         right_eye=right_eye,
         landmarks=_landmarks(points_mm, face.sides_px[..., 2] / view.frame_px_per_mm, settings.pipeline),
     )
+
+
+def eye_channel(patch_bgr: Image, pipeline: Pipeline) -> Image:
+    return cv2.extractChannel(patch_bgr, 2) if pipeline.red_only else cv2.cvtColor(patch_bgr, cv2.COLOR_BGR2GRAY)
 
 
 def _landmarks(points_mm: Floats, depths_mm: Floats, pipeline: Pipeline) -> Floats:

@@ -17,7 +17,8 @@ SESSION_OFFSET_RAD = np.radians(4)
 
 def priors_for(readout: Readout, grouping: Grouping, new: list[str]) -> dict[str, Prior]:
     """By level. Where nothing is new, this participant on this device gets an effect beside those that are there."""
-    priors = {grouping.level(factor): prior for factor, prior in readout.priors.items() if factor in new}
+    level = grouping.adapted_level if readout.predictors else grouping.level
+    priors = {level(factor): prior for factor, prior in readout.priors.items() if factor in new}
     return priors or {grouping.level("pair"): readout.priors.get("device") or next(iter(readout.priors.values()))}
 
 
@@ -36,7 +37,6 @@ def adapted_readout(
     readout: Readout, grouping: Grouping, priors: dict[str, Prior], features: Floats, gaze_rad: Floats, weights: Floats
 ) -> Readout:
     """Moves the effects of the levels in `priors` to fit (N, 2, q) features to (N, 2) labels, leaving out wild ones."""
-    # A new level stops being guessed by h() once it has an effect.
     effects = {level: np.zeros_like(readout.fixed) for level in priors} | readout.effects
     residuals_rad = gaze_rad - replace(readout, effects=effects)(features, grouping)
     weights = weights * _robust_weights(residuals_rad - np.median(residuals_rad, axis=0))

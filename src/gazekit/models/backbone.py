@@ -57,18 +57,26 @@ class Backbone:
 
     build: Callable[[tuple[int, int], str | None], Parts]
     """From the images' width and height, and what `--weights` names."""
-    takes: Literal["eyes", "face"] = "eyes"
+    takes: Literal["eyes", "face", "either"] = "eyes"
+    """With `either`, it gets eyes unless `--input` says otherwise."""
     channels: int = 3
     """Of its first layer. Grey patches are repeated."""
     hyperparameters: Hyperparameters = Hyperparameters()
     loads_weights: bool = False
     """Whether `build` can start from `--weights`."""
+    default_weights: str | None = None
     independent_devices: bool = False
     """Devices' layers are trained apart, rather than as small differences from shared ones."""
     has_narrow_features: bool = True
     """Whether its last hidden layer is narrow enough for a mixed model."""
     pretrained: Path | None = None
     """A fit that it starts from by default, where the patches are of that fit's size."""
+    channels_last: bool = False
+    """Whether its layers work in that faster layout of memory, in which `Tensor.view` often fails."""
+    description: str = ""
+    """For a methods paragraph, such as "ResNet-18"."""
+    fingerprint: str = ""
+    """Tells apart the networks that a program registers under one name, so that none gets another's results."""
     in_numpy: Callable[[Tensors, InputSpec, int | None], Forward] | None = None
     """Runs trained weights for one device without torch. Such a network is small, and trains on one CPU thread."""
 

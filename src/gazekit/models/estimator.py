@@ -24,7 +24,9 @@ class History(Settings):
     log_likelihood: list[float] = []
     """After each EM iteration, the marginal log-likelihood for each sample."""
     validation_error_deg: list[float] = []
-    """After each EM iteration, on the part of the training samples that decides where to stop."""
+    """After each EM iteration, on a part of the training samples that decided where to stop, as in gazekit 0.1."""
+    fitted_error_deg: list[float] = []
+    """After each EM iteration, on the training samples."""
 
 
 def _with_first_preprocessing(content: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats
 from gazekit.models.backbone import Forward
 from gazekit.models.descriptors import contrast
@@ -16,6 +17,9 @@ from gazekit.storage import Settings
 
 if TYPE_CHECKING:
     from gazekit.models.network import GazeNetwork
+
+PROBE_TOLERANCE = 0.02
+"""A GPU rounds otherwise than a CPU."""
 
 FeatureBlock = Callable[["Features", Inputs, str | None], Floats]
 """From a fit's tensors, N inputs and their device's name to (N, 2, k) features, for pitch and for yaw."""
@@ -49,6 +53,9 @@ class Features:
         blocks = [FEATURE_BLOCKS[block](self, inputs, device) for block in self.spec.blocks]
         return np.concatenate([np.ones((len(inputs), 2, 1), np.float32), *blocks], axis=2)
 
+    def with_blocks(self, *blocks: str) -> "Features":
+        return Features(self.spec.model_copy(update={"blocks": blocks}), self.tensors)
+
     def beside(self, other: "Features") -> "Features":
         """These and then those of `other`, which has no network."""
         blocks = self.spec.blocks + other.spec.blocks
@@ -68,7 +75,17 @@ class Features:
         from gazekit.models.network import GazeNetwork
 
         network = GazeNetwork(self.spec.backbone, self.spec.inputs, len(self.spec.devices))
-        network.load(under("network", self.tensors))
+        other = GazekitError(
+            f"The backbone {self.spec.backbone} is not the network that this run was trained on. Register or install "
+            "it as it was then, or train again."
+        )
+        try:
+            network.load(under("network", self.tensors))
+        except RuntimeError as error:
+            raise other from error
+        probe = self.tensors.get("probe")
+        if probe is not None and np.linalg.norm(network.probe() - probe) > PROBE_TOLERANCE * np.linalg.norm(probe):
+            raise other
         return network
 
     def forward(self, device: str | None) -> Forward:

@@ -8,17 +8,19 @@ seen keeps its place, with no share in the answer.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import cv2
 import numpy as np
 
+from gazekit.choices import InputKind
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Image, Mask
 from gazekit.storage import Settings
 
 VIEW_SIGNS = np.array([[1, 1], [1, -1]], np.float32)
 """For each view, what its pitch and yaw are multiplied by."""
+FACE_MEAN_RGB, FACE_DEVIATION_RGB = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+"""ImageNet's, by which networks get faces standardized."""
 
 
 class Preprocessing(Settings):
@@ -40,7 +42,7 @@ class Preprocessing(Settings):
 
 
 class InputSpec(Settings):
-    kind: Literal["eyes", "face"]
+    kind: InputKind
     size_px: tuple[int, int]
     """Width and height of the stored images."""
     landmarks: int = 0

@@ -9,11 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.models.inputs import InputSpec
+from gazekit.models.inputs import FACE_DEVIATION_RGB, FACE_MEAN_RGB, InputSpec
 from gazekit.models.readout import Tensors
 from gazekit.registries import BACKBONES
-
-_IMAGENET_MEAN_RGB, _IMAGENET_DEVIATION_RGB = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 
 
 class PerDevice(nn.Module):
@@ -60,19 +58,21 @@ class GazeNetwork(nn.Module):
         self.decoder = PerDevice(parts.decoder, devices, backbone.independent_devices, share)
         self.trunk, self.neck = parts.trunk, parts.neck
         self.torch_device = torch.device("cpu") if backbone.is_small else best_torch_device()
-        self._channels = backbone.channels
+        self._channels, self._spec = backbone.channels, spec
         # On MPS, channels_last gives BatchNorm wrong gradients (pytorch#175189).
-        self._layout = torch.contiguous_format if self.torch_device.type == "mps" else torch.channels_last
+        is_last = backbone.channels_last and self.torch_device.type != "mps"
+        self._layout = torch.channels_last if is_last else torch.contiguous_format
         self.to(self.torch_device, memory_format=self._layout)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, head_rad: Tensor, devices: Sequence[int | None]) -> tuple[Tensor, Tensor]:
         """(N, height, width) contrasts or (N, height, width, 3) BGR faces to (N, q) features and (N, 2) radians."""
         if images.ndim == 4:
-            mean, deviation = (head_rad.new_tensor(rgb) for rgb in (_IMAGENET_MEAN_RGB, _IMAGENET_DEVIATION_RGB))
+            mean, deviation = (head_rad.new_tensor(rgb) for rgb in (FACE_MEAN_RGB, FACE_DEVIATION_RGB))
             images = (images.flip(3) - mean) / deviation
         else:
             images = images[..., None].repeat(1, 1, 1, self._channels)
-        images = images.permute(0, 3, 1, 2).contiguous(memory_format=self._layout)
+        # One channel fits both layouts, and only a copy gets strides that say which is meant.
+        images = images.permute(0, 3, 1, 2).clone(memory_format=self._layout)
         features = self.trunk(self.encoder(images, devices))
         if self.neck is not None:
             head = head_rad * self._angle_scale
@@ -87,6 +87,13 @@ class GazeNetwork(nn.Module):
                 torch.tensor(images, device=where), torch.tensor(head_rad, device=where), [device] * len(images)
             )
         return features.cpu().numpy(), gaze_rad.cpu().numpy()
+
+    def probe(self) -> Floats:
+        """Its features of a fixed pattern. They tell whether stored weights have met the code that trained them."""
+        (width, height), is_face = self._spec.shown_px, self._spec.kind == "face"
+        pattern = np.sin(np.arange(width * height, dtype=np.float32) / 3).reshape(1, height, width)
+        images = (128 + 100 * pattern[..., None]).repeat(3, axis=3) if is_face else pattern
+        return self.run(images, np.zeros((1, 2), np.float32), None)[0]
 
     def tensors(self) -> Tensors:
         return {name: np.array(values.cpu().numpy(), order="C") for name, values in self.state_dict().items()}

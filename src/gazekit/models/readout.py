@@ -25,9 +25,13 @@ class Grouping(NamedTuple):
             return f"{factor}/{self.participant}/{self.device}"
         return f"{factor}/{getattr(self, factor)}"
 
+    def adapted_level(self, factor: str) -> str:
+        """The key of an effect that adds to what h() predicts, where that of `level` takes its place."""
+        return f"adapted {self.level(factor)}"
+
     @property
     def levels(self) -> list[str]:
-        return [self.level(factor) for factor in (*self._fields, "pair", "session")]
+        return [*map(self.level, (*self._fields, "pair", "session")), *map(self.adapted_level, self._fields)]
 
 
 class Prior(NamedTuple):

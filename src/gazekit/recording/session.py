@@ -22,7 +22,7 @@ DEVICE_FILE = "device.toml"
 PAUSE_NS = 2_000_000_000
 """A longer gap between two frames of an imported video is a pause."""
 
-Content = Literal["live", "stills", "video", "arrays"]
+Content = Literal["live", "stills", "video", "arrays", "video-stills", "faces"]
 
 
 class SessionInfo(Stored):
@@ -38,6 +38,12 @@ class SessionInfo(Stored):
     """The moment of time 0 on the session's clock. Unknown for imported sessions."""
     content_sha256: str | None = None
     """Of what was imported, so that importing it again adds nothing."""
+    source_key: str | None = None
+    """Of the names, sizes and times of a large data set's files, so that importing it again need not read them."""
+    split: str | None = None
+    """The part of its data set that the authors put it in, such as `train`."""
+    face_mm: float | None = None
+    """For `faces`: the side of an image, at the distance of the face."""
     scaled_labels: bool = False
     """Its angles follow the older convention, S R g, and could not be converted to R g."""
 
@@ -76,8 +82,8 @@ class Session:
 
     @cached_property
     def device(self) -> Device | None:
-        """The device as it was during this session. None for arrays, which have neither screen nor camera."""
-        return None if self.info.content == "arrays" else read_device(self.folder / DEVICE_FILE)
+        """The device as it was during this session. None for images that are normalized already."""
+        return None if self.info.content in ("arrays", "faces") else read_device(self.folder / DEVICE_FILE)
 
     def events(self) -> Sequence[Event]:
         """In time order, with those that did not count."""

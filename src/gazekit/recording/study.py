@@ -9,7 +9,13 @@ from gazekit.ordering import natural_key
 from gazekit.recording.devices.descriptions import contradict
 from gazekit.recording.devices.device import Device
 from gazekit.recording.devices.files import read_device, write_device
-from gazekit.recording.imported.sessions import ArraysSession, StillsSession, VideoSession
+from gazekit.recording.imported.sessions import (
+    ArraysSession,
+    FacesSession,
+    StillsSession,
+    VideoSession,
+    VideoStillsSession,
+)
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.names import checked_name, name_key
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE, Content, Session, SessionInfo
@@ -19,6 +25,8 @@ _READERS: dict[Content, type[Session]] = {
     "stills": StillsSession,
     "video": VideoSession,
     "arrays": ArraysSession,
+    "video-stills": VideoStillsSession,
+    "faces": FacesSession,
 }
 
 

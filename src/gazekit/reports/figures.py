@@ -1,6 +1,7 @@
 """Plots in the pages' style. They need no display, and leave matplotlib's settings as they were."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,9 @@ from gazekit.reports.page import Picture
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#555555")
 """Okabe and Ito's palette, which stays distinct with colour blindness."""
+COLUMN_IN = 3.5
+"""The width of a paper's column, and of a phone."""
+LABEL_LETTERS = 16
 
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#9aa3ad",
@@ -23,20 +27,33 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "font.size": 9,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "svg.hashsalt": "gazekit",
     "text.parse_math": False,  # a name with $ in it stays text
 }
 
 
 @contextmanager
-def figure(width_in: float = 9, height_in: float = 3.5, layout: Any = "constrained") -> Iterator[Figure]:
+def figure(
+    width_in: float = COLUMN_IN, height_in: float = 2.8, layout: Any = "constrained", dpi: int = 220
+) -> Iterator[Figure]:
     """A blank figure. Draw on it and call `picture` inside the block, where the style holds."""
     with matplotlib.rc_context(_STYLE):
-        yield Figure((width_in, height_in), dpi=110, layout=layout)
+        yield Figure((width_in, height_in), dpi=dpi, layout=layout)
 
 
 def picture(plot: Figure, caption: str = "", comment: str | None = None) -> Picture:
+    return Picture(encoded(plot, "png", metadata={"Comment": comment}, pil_kwargs={"compress_level": 2}), caption)
+
+
+def encoded(plot: Figure, format: str, **options: Any) -> bytes:
     content = io.BytesIO()
-    with warnings.catch_warnings():
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        plot.savefig(content, format="png", metadata={"Comment": comment}, pil_kwargs={"compress_level": 2})
-    return Picture(content.getvalue(), caption)
+        plot.savefig(content, format=format, **options)
+    return content.getvalue()
+
+
+def wrapped(label: object, letters: int = LABEL_LETTERS) -> str:
+    """A name of any length, on lines that leave room for the plot."""
+    return "\n".join(textwrap.wrap(str(label), letters))

@@ -30,6 +30,8 @@ class Picture:
     content: bytes
     caption: str = ""
     media_type: str = "image/png"
+    files: Sequence[str] = ()
+    """The same picture in other formats, beside the page."""
 
     @property
     def data_url(self) -> str:
@@ -39,6 +41,14 @@ class Picture:
 @dataclass(frozen=True)
 class Gallery:
     """Small pictures side by side."""
+
+    pictures: Sequence[Picture]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Plots:
+    """Plots of `figures.COLUMN_IN`, as many abreast as there is room for."""
 
     pictures: Sequence[Picture]
     caption: str = ""
@@ -58,7 +68,7 @@ class Notice:
     text: str
 
 
-Block = str | Table | Picture | Gallery | Headlines | Notice
+Block = str | Table | Picture | Gallery | Plots | Headlines | Notice
 """A string is a paragraph."""
 
 

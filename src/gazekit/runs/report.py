@@ -9,18 +9,20 @@ from matplotlib.ticker import MaxNLocator
 
 from gazekit.batching import evenly
 from gazekit.dataset.schema import PAIR, TARGET
-from gazekit.reports.figures import figure, picture
-from gazekit.reports.page import Block, Headlines, Notice, Picture, Section, Table, write_page
+from gazekit.models.estimator import History
+from gazekit.recording.devices.device import Device
+from gazekit.reports.figures import COLOURS, figure, picture, wrapped
+from gazekit.reports.page import Block, Headlines, Notice, Picture, Plots, Section, Table, write_page
 from gazekit.runs.run import Run
 from gazekit.runs.scores import ERRORS, FLATTERS, POINT, QUALITY, SAME, means, test_sessions
 from gazekit.wording import joined
 
-MAX_MAP_POINTS, MAPS_ABREAST, MAX_LEGEND_ENTRIES = 400, 3, 8
+MAX_MAP_POINTS = 400
 _ERROR_HEADS = ["Samples", "Error °", "Error cm", "Error px", "Always the centre °"]
 _CURVES = {
     "training_error_deg": ("Training batches, augmented", "step", "error (°)"),
     "log_likelihood": ("Marginal log-likelihood", "EM iteration", "for each sample"),
-    "validation_error_deg": ("Validation part", "EM iteration", "error (°)"),
+    "fitted_error_deg": ("Training samples, with their effects", "EM iteration", "error (°)"),
 }
 
 
@@ -103,37 +105,38 @@ def _error_sections(run: Run, scores: pd.DataFrame, with_plots: bool) -> list[Se
     return sections
 
 
-def _maps(run: Run, scores: pd.DataFrame) -> Picture:
-    devices = [
-        (name, rows, found)
+def _maps(run: Run, scores: pd.DataFrame) -> Plots:
+    top_deg = scores["error_deg"].quantile(0.95)
+    pictures = [
+        _map(str(name), device, rows, top_deg)
         for name, rows in scores.groupby("device", sort=False)
-        if (found := run.info.devices.get(name))
+        if (device := run.info.devices.get(name))
     ]
-    columns = min(len(devices), MAPS_ABREAST)
-    lines = -(-len(devices) // columns)
-    with figure(9, 0.4 + 2.4 * lines + 1.2 * (columns == 1)) as plot:
-        for index, (name, rows, device) in enumerate(devices):
-            axes, shown = plot.add_subplot(lines, columns, index + 1), rows.iloc[evenly(len(rows), MAX_MAP_POINTS)]
-            segments = shown[[*TARGET, *POINT]].to_numpy().reshape(-1, 2, 2)
-            axes.add_collection(LineCollection(list(segments), colors="#9aa3ad", linewidths=0.6))
-            top_deg = scores["error_deg"].quantile(0.95)
-            dots = axes.scatter(
-                segments[:, 0, 0],
-                segments[:, 0, 1],
-                c=shown["error_deg"],
-                s=14,
-                cmap="plasma",
-                vmin=0,
-                vmax=top_deg,
-                zorder=2,
-            )
-            # A handheld device may have been held both ways.
-            width, height = rows[TARGET].max().clip(lower=[device.screen.width_px, device.screen.height_px])
-            axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[])
-            axes.set(title=name, aspect="equal")
-            axes.spines[:].set_visible(True)
-        plot.colorbar(dots, ax=plot.axes, label="error (°)", shrink=0.8, extend="max")
-        return picture(plot, "Each dot is a held-out target on the screen, and its line ends at the prediction.")
+    return Plots(pictures, "Each dot is a held-out target on the screen, and its line ends at the prediction.")
+
+
+def _map(name: str, device: Device, scores: pd.DataFrame, top_deg: float) -> Picture:
+    shown = scores.iloc[evenly(len(scores), MAX_MAP_POINTS)]
+    segments = shown[[*TARGET, *POINT]].to_numpy().reshape(-1, 2, 2)
+    # A handheld device may have been held both ways.
+    width, height = scores[TARGET].max().clip(lower=device.screen_px)
+    with figure(height_in=2.3, dpi=150) as plot:
+        axes = plot.subplots()
+        axes.add_collection(LineCollection(list(segments), colors="#9aa3ad", linewidths=0.6))
+        dots = axes.scatter(
+            shown["target_x_px"],
+            shown["target_y_px"],
+            c=shown["error_deg"],
+            s=12,
+            cmap="plasma",
+            vmin=0,
+            vmax=top_deg,
+            zorder=2,
+        )
+        axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], title=wrapped(name, 32), aspect="equal")
+        axes.spines[:].set_visible(True)
+        plot.colorbar(dots, label="error (°)", shrink=0.8, extend="max")
+        return picture(plot)
 
 
 def _curves(run: Run) -> list[Block]:
@@ -141,14 +144,18 @@ def _curves(run: Run) -> list[Block]:
     kinds = [kind for kind in _CURVES if any(getattr(history, kind) for history in histories.values())]
     if not kinds:
         return ["This model was fitted in closed form, so it has no learning curve."]
-    with figure(9, 2.8) as plot:
-        for axes, kind in zip(plot.subplots(1, len(kinds), squeeze=False)[0], kinds, strict=True):
-            for label, history in histories.items():
-                values = getattr(history, kind)
-                points = values if kind == "training_error_deg" else list(enumerate(values, 1))
-                axes.plot([x for x, _ in points], [y for _, y in points], label=label)
-            axes.set(**dict(zip(("title", "xlabel", "ylabel"), _CURVES[kind], strict=True)))
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        if 1 < len(histories) <= MAX_LEGEND_ENTRIES:
-            plot.axes[0].legend(plot.axes[0].lines, list(histories))
-        return [picture(plot)]
+    return [Plots([_curve(kind, histories) for kind in kinds])]
+
+
+def _curve(kind: str, histories: dict[str, History]) -> Picture:
+    with figure(dpi=150) as plot:
+        axes = plot.subplots()
+        for history in histories.values():
+            values = getattr(history, kind)
+            points = values if kind == "training_error_deg" else list(enumerate(values, 1))
+            axes.plot([x for x, _ in points], [y for _, y in points])
+        axes.set(**dict(zip(("title", "xlabel", "ylabel"), _CURVES[kind], strict=True)))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        if 1 < len(histories) <= len(COLOURS):
+            axes.legend(axes.lines, [wrapped(name, 24) for name in histories])
+        return picture(plot)

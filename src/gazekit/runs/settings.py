@@ -1,5 +1,6 @@
 """The options of `train`."""
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
@@ -7,15 +8,21 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from gazekit.choices import (
     CovarianceForm,
     Holdout,
+    InputKind,
+    Loss,
     RecipeName,
     Sources,
     UnseenForm,
 )
+from gazekit.registries import BACKBONES
 from gazekit.storage import Settings
 
 Factor = Literal["participant", "device", "dataset"]
 
-DEFAULT_BACKBONE, PAPER_BACKBONE = "compact", "alexnet"
+DEFAULT_BACKBONE = "compact"
+PAPER_DEFAULTS = {"backbone": "alexnet", "loss": "squared"}
+"""What goes with the paper's recipe, unless another is named."""
+OF_A_NETWORK = {"backbone", "input", "loss", "epochs", "weights"}
 
 
 class ModelSettings(Settings):
@@ -23,7 +30,10 @@ class ModelSettings(Settings):
 
     model: str = "multi-device"
     backbone: str = DEFAULT_BACKBONE
+    input: InputKind | None = None
+    """For a backbone that takes either."""
     recipe: RecipeName = "default"
+    loss: Loss = "huber"
     epochs: PositiveFloat | None = None
     """Passes over the samples. None leaves it to the recipe."""
     weights: str | None = None
@@ -40,6 +50,20 @@ class ModelSettings(Settings):
         if len(set(self.group)) < len(self.group):
             raise ValueError("group names a factor twice")
         return self
+
+    def with_defaults(self, defaults: Mapping[str, object]) -> Self:
+        """They hold for the settings that were left out."""
+        return self.model_copy(update={key: defaults[key] for key in defaults.keys() - self.model_fields_set})
+
+    @property
+    def input_kind(self) -> InputKind:
+        takes = BACKBONES[self.backbone].takes
+        return self.input or "eyes" if takes == "either" else takes
+
+    @property
+    def starts_pretrained(self) -> bool:
+        """Whether the weights that come with gazekit are used, where the backbone has some."""
+        return self.recipe != "paper" and self.weights is None
 
     @property
     def dataset_name(self) -> str:

@@ -5,7 +5,6 @@ import logging
 from gazekit.dataset.reader import Dataset
 from gazekit.face.normalization import Normalization
 from gazekit.recording.study import Study
-from gazekit.registries import BACKBONES
 from gazekit.runs.run import Run
 from gazekit.runs.settings import ModelSettings
 from gazekit.storage import digest
@@ -28,7 +27,7 @@ def dataset_for(run: Run, name: str | None = None) -> Dataset:
     from gazekit.dataset.build.builder import build_dataset
 
     dataset, own = Dataset.open(run.study, name or run.info.settings.dataset_name), run.info.build
-    unused = set() if BACKBONES[run.info.settings.backbone].takes == "face" else {"face_px"}
+    unused = set() if run.info.settings.input_kind == "face" else {"face_px"}
     have, need = ((b.landmarks, b.normalization.model_dump(exclude=unused)) for b in (dataset.settings, own))
     if have == need:
         return _with_warnings(run.study, dataset)

@@ -1,6 +1,6 @@
 """Chosen samples, ready for a model: labels in memory, images in a disk cache."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gazekit.batching import CHUNK_ROWS, chunks, evenly
+from gazekit.choices import InputKind
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset, Part
 from gazekit.dataset.schema import GAZE, HEAD, ORIGIN, TARGET
@@ -32,12 +33,42 @@ Extras = Literal["none", "some", "holds"]
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class Labels:
+    """Samples without their images."""
+
     rows: pd.DataFrame
     """One for each frame: the dataset's plain columns, `session_id`, and whether it is an `extra`."""
     normalized_from_camera: Floats
-    spec: InputSpec
     sessions: dict[str, BuiltSession]
+
+    @staticmethod
+    def read(
+        dataset: Dataset,
+        chosen: pd.DataFrame,
+        extras: Extras = "none",
+        columns: Sequence[str] = (),
+        on_rows: Callable[[BuiltSession, pa.Table], None] = lambda session, table: None,
+    ) -> "Labels":
+        """`chosen` has rows of the catalogue. Further `columns` go to `on_rows`, a batch at a time."""
+        sessions, tables, rotations = {session.id: session for session in sessions_of(dataset, chosen)}, [], []
+        for session_id, numbers in as_seen(chosen).items():
+            for part, table in _tables(dataset, sessions[session_id], numbers, columns, extras):
+                on_rows(sessions[session_id], table.select(columns))
+                rotations.append(np.array([row or [np.nan] * 9 for row in table[_ROTATION].to_pylist()], np.float32))
+                tables.append(table.select(_LABELS).to_pandas().assign(session_id=session_id, extra=part == "extras"))
+        return Labels(pd.concat(tables, ignore_index=True), np.concatenate(rotations).reshape(-1, 3, 3), sessions)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def gaze_rad(self) -> Floats:
+        return np.asarray(self.rows[GAZE], np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Samples(Labels):
+    spec: InputSpec
     _images: DiskCache
     _landmarks: DiskCache
     _seen: Mask
@@ -46,25 +77,17 @@ class Samples:
     @classmethod
     def load(cls, dataset: Dataset, chosen: pd.DataFrame, spec: InputSpec, extras: Extras = "none") -> "Samples":
         """`chosen` has rows of the catalogue."""
-        images, landmarks, tables, rotations, seen = DiskCache(), DiskCache(), [], [], []
-        sessions = {session.id: session for session in sessions_of(dataset, chosen)}
-        for session_id, numbers in as_seen(chosen).items():
-            for part, table in _tables(dataset, sessions[session_id], numbers, spec, extras):
-                for row in table.select([*_IMAGES[spec.kind], _LANDMARKS]).to_pylist():
-                    images.append(_packed(row, spec, sessions[session_id]))
-                    landmarks.append(spec.halves(np.array(row[_LANDMARKS] or [], np.float32)).tobytes())
-                    seen.append([spec.kind == "face" or bool(row[eye]) for eye in _IMAGES["eyes"]])
-                rotations.append(np.array([row or [np.nan] * 9 for row in table[_ROTATION].to_pylist()], np.float32))
-                tables.append(table.select(_LABELS).to_pandas().assign(session_id=session_id, extra=part == "extras"))
-        rows = pd.concat(tables, ignore_index=True)
-        return cls(rows, np.concatenate(rotations).reshape(-1, 3, 3), spec, sessions, images, landmarks, np.array(seen))
+        images, landmarks, seen = DiskCache(), DiskCache(), []
 
-    def __len__(self) -> int:
-        return len(self.rows)
+        def keep(session: BuiltSession, table: pa.Table) -> None:
+            for row in table.to_pylist():
+                images.append(_packed(row, spec, session))
+                landmarks.append(spec.halves(np.array(row[_LANDMARKS] or [], np.float32)).tobytes())
+                seen.append([spec.kind == "face" or bool(row[eye]) for eye in _IMAGES["eyes"]])
 
-    @cached_property
-    def gaze_rad(self) -> Floats:
-        return np.asarray(self.rows[GAZE], np.float64)
+        extras = extras if spec.kind == "eyes" else "none"
+        labels = Labels.read(dataset, chosen, extras, [*_IMAGES[spec.kind], _LANDMARKS], keep)
+        return cls(labels.rows, labels.normalized_from_camera, labels.sessions, spec, images, landmarks, np.array(seen))
 
     @cached_property
     def events(self) -> Ints:
@@ -97,7 +120,7 @@ class Samples:
                 yield Grouping(*names), indices, self.inputs(indices)
 
 
-def input_spec(dataset: Dataset, chosen: pd.DataFrame, kind: Literal["eyes", "face"]) -> InputSpec:
+def input_spec(dataset: Dataset, chosen: pd.DataFrame, kind: InputKind) -> InputSpec:
     """What all chosen samples can give. Landmarks count only where every session has them."""
     specs = []
     for session in sessions_of(dataset, chosen):
@@ -115,10 +138,10 @@ def input_spec(dataset: Dataset, chosen: pd.DataFrame, kind: Literal["eyes", "fa
 
 
 def _tables(
-    dataset: Dataset, session: BuiltSession, numbers: list[int], spec: InputSpec, extras: Extras
+    dataset: Dataset, session: BuiltSession, numbers: list[int], more: Sequence[str], extras: Extras
 ) -> Iterator[tuple[Part, pa.Table]]:
-    columns = [*_LABELS, _ROTATION, _LANDMARKS, *_IMAGES[spec.kind]]
-    with_extras = spec.kind == "eyes" and (extras == "some" or (extras == "holds" and session.protocol == "validation"))
+    columns = [*_LABELS, _ROTATION, *more]
+    with_extras = extras == "some" or (extras == "holds" and session.protocol == "validation")
     for part in ("data", "extras") if with_extras else ("data",):
         table = dataset.table(["sample"], part, [session]).to_pandas()
         wanted = table["sample"].isin(numbers).to_numpy(copy=True)

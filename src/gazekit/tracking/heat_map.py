@@ -50,7 +50,7 @@ def write_heat_map(path: Path, gazes: Sequence[Gaze], screen: Screen) -> None:
     counts, _, _ = np.histogram2d(points_px[:, 1], points_px[:, 0], cells, [(0, height), (0, width)])
     found = fixations(gazes)
     shown = np.array(found[:MAX_PATH]).reshape(-1, 3)
-    with figure(10 * width / longest + 0.3, 10 * height / longest + 0.7) as plot:
+    with figure(10 * width / longest + 0.3, 10 * height / longest + 0.7, dpi=110) as plot:
         axes = plot.subplots()
         axes.imshow(
             cv2.GaussianBlur(counts, (0, 0), BLUR_CELLS, borderType=cv2.BORDER_CONSTANT),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
-from gazekit.recording.imported.sessions import ArraysSession
+from gazekit.recording.imported.sessions import ArraysSession, FacesSession
 from gazekit.recording.importing.patches import Patches, read_patches
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import open_session
@@ -47,6 +47,8 @@ def open_source(path: Path) -> Frames | Patches:
 
 
 def _of_session(session: Session) -> Frames | Patches:
+    if isinstance(session, FacesSession):
+        raise GazekitError(f"{session} has normalized faces, not frames. To score a run on it: gazekit evaluate")
     if isinstance(session, ArraysSession):
         return Patches(session.patches(), session.angles_rad()[:, 2:], None, [session.participant])
     names, times_ns = session.frame_names(), session.frame_times_ns()

@@ -68,7 +68,8 @@ def adapt(
     known = {
         "participant": base.participant == participant if base.participant else participant in base.saw,
         "device": device in base.devices,
-        "dataset": "dataset" not in estimator.readout.priors or grouping.level("dataset") in estimator.readout.effects,
+        "dataset": "dataset" not in estimator.readout.priors
+        or not {grouping.level("dataset"), grouping.adapted_level("dataset")}.isdisjoint(estimator.readout.effects),
     }
     new = [factor for factor, is_known in known.items() if not is_known]
 

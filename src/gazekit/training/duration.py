@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gazekit.choices import RANDOM_WEIGHTS
 from gazekit.registries import MODELS
 from gazekit.samples.loading import Samples
 from gazekit.training.fitting import FitContext
@@ -21,7 +22,7 @@ def time_step(job: FitJob) -> tuple[float, int]:
     from gazekit.training.loop import Targets
 
     samples = Samples.load(job.dataset, job.rows[:PROBE_SAMPLES], job.input_spec())
-    fitting = FitContext(samples, job.settings.model_copy(update={"weights": None, "epochs": 1000}))
+    fitting = FitContext(samples, job.settings.model_copy(update={"weights": RANDOM_WEIGHTS, "epochs": 1000}))
     targets = Targets(samples.gaze_rad, samples.weights, np.zeros(len(samples), int))
     steps = 1 if samples.spec.kind == "face" else 5
     with threads_for(job.settings):
@@ -33,13 +34,16 @@ def time_step(job: FitJob) -> tuple[float, int]:
 
 
 def expected_seconds(jobs: Sequence[FitJob], workers: int) -> float:
-    """The jobs share a backbone, which is timed once."""
-    with_network = [job for job in jobs if MODELS[job.settings.model].has_network]
-    image_s, views = time_step(max(with_network, key=lambda job: len(job.rows))) if with_network else (0.0, 1)
+    """Each backbone is timed once, on its largest job."""
+    with_network = sorted(
+        (job for job in jobs if MODELS[job.settings.model].has_network), key=lambda job: len(job.rows)
+    )
+    timings = {name: time_step(job) for name, job in {job.settings.backbone: job for job in with_network}.items()}
 
     def seconds(job: FitJob) -> float:
+        image_s, views = timings[job.settings.backbone] if MODELS[job.settings.model].has_network else (0.0, 1)
         recipe = recipe_for(job.settings, len(job.rows), views)
-        training_s = image_s * views * recipe.steps * recipe.batch * (job in with_network)
+        training_s = image_s * views * recipe.steps * recipe.batch
         return (OVERHEAD_S + SAMPLE_S * len(job.rows) + training_s) * (1 - job.share_done())
 
     each_s = [seconds(job) for job in jobs]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.readout import prefixed
+from gazekit.registries import BACKBONES
 from gazekit.runs.settings import ModelSettings
 from gazekit.samples.loading import Samples
 from gazekit.training.recipes import Recipe, recipe_for
@@ -50,9 +51,10 @@ class FitContext:
         from gazekit.models.network import GazeNetwork
         from gazekit.training.loop import Trainer
 
+        weights = None if self.start else self.settings.weights or BACKBONES[self.settings.backbone].default_weights
         with torch.random.fork_rng([]):
             torch.manual_seed(self.settings.seed)
-            network = GazeNetwork(self.settings.backbone, self.samples.spec, len(devices), self.settings.weights)
+            network = GazeNetwork(self.settings.backbone, self.samples.spec, len(devices), weights)
         if self.start:
             network.start_from(self.start.network, [self.start.spec.device_number(device) for device in devices])
         return Trainer(network, self.samples, self.recipe, self.settings.seed, self.checkpoint, self.on_step)
@@ -62,7 +64,8 @@ class FitContext:
         spec = FeatureSpec(
             inputs=self.samples.spec, blocks=blocks, backbone=self.settings.backbone, devices=tuple(devices)
         )
-        return Features(spec, prefixed("network", trainer.network.tensors()))
+        probe = {} if BACKBONES[self.settings.backbone].is_small else {"probe": trainer.network.probe()}
+        return Features(spec, prefixed("network", trainer.network.tensors()) | probe)
 
 
 def learning_curve(trainer: "Trainer") -> list[tuple[int, float]]:

@@ -4,7 +4,7 @@ import json
 import logging
 import shutil
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.models.backbone import Backbone
 from gazekit.models.estimator import Estimator
 from gazekit.models.features import Features
 from gazekit.models.inputs import InputSpec
@@ -48,6 +49,8 @@ class FitJob:
     """The fit whose network this one starts from."""
     start_saw: Mapping[str, list[str]] = field(default_factory=dict)
     """That fit's participants, each with the ids of their sessions."""
+    registered: Mapping[str, Backbone] = field(default_factory=lambda: dict(BACKBONES.registered))
+    """The program's own backbones, which a worker would not know."""
 
     @cached_property
     def key(self) -> str:
@@ -59,7 +62,8 @@ class FitJob:
             for path in (self.start, Path(self.settings.weights or ""))
             if path and path.is_file()
         ]
-        return digest(__version__, settings, built, as_seen(self.rows), self.start, files)
+        fingerprint = BACKBONES[self.settings.backbone].fingerprint
+        return digest(__version__, settings, built, as_seen(self.rows), self.start, files, fingerprint)
 
     @property
     def folder(self) -> Path:
@@ -71,7 +75,7 @@ class FitJob:
 
     def input_spec(self) -> InputSpec:
         """With the preprocessing of the network that it starts from, if there is one."""
-        spec = input_spec(self.dataset, self.rows, BACKBONES[self.settings.backbone].takes)
+        spec = input_spec(self.dataset, self.rows, self.settings.input_kind)
         takes_landmarks = MODELS[self.settings.model].is_personal and is_blended(self.settings)
         start = self._starting_features(spec)
         preprocessing = (start.spec.inputs if start else spec).preprocessing
@@ -89,6 +93,7 @@ class FitJob:
 
     def estimator(self) -> Estimator:
         """Fits it, unless that has been done. It stops, and leaves nothing, once somebody in it is forgotten."""
+        BACKBONES.registered.update(self.registered)
         try:
             with self._lock():
                 write_whole(self.folder / SAW_FILE, json.dumps(self.saw).encode())
@@ -127,8 +132,7 @@ class FitJob:
     def _starting_features(self, spec: InputSpec) -> Features | None:
         if self.start and (features := Estimator.read(self.start).features).has_network:
             return features
-        is_default = self.settings.recipe != "paper" and self.settings.weights is None
-        return pretrained(spec, self.settings.backbone) if is_default else None
+        return pretrained(spec, self.settings.backbone) if self.settings.starts_pretrained else None
 
     def _lock(self) -> FileLock:
         return FileLock(self.folder.with_suffix(".lock"))
@@ -160,9 +164,9 @@ def watching(jobs: Sequence[FitJob], progress: Progress) -> Iterator[None]:
     progress("Training", 1, 1)
 
 
-def processes_for(settings: ModelSettings, jobs: int | None) -> int | None:
+def processes_for(fits: Iterable[ModelSettings], jobs: int | None) -> int | None:
     """Small networks are fitted side by side. A large network gets all the cores, or the GPU, to itself."""
-    return jobs if BACKBONES[settings.backbone].is_small else jobs or 1
+    return jobs if all(BACKBONES[settings.backbone].is_small for settings in fits) else jobs or 1
 
 
 @contextmanager

@@ -66,8 +66,10 @@ class Trainer:
     def train(self, targets: Targets, until_step: int | None = None) -> None:
         self.network.train()
         cuda = self.torch_device.type == "cuda"
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True), torch.random.fork_rng([]):
             for batch, devices in self._batches(targets, range(self.step, until_step or self.recipe.steps)):
+                # For dropout.
+                (torch.cuda if cuda else torch.default_generator).manual_seed(self._seed << 32 | self.step)
                 images, head_rad, shares, gaze_rad = (torch.from_numpy(part).to(self.torch_device) for part in batch)
                 with torch.autocast("cuda", torch.bfloat16, enabled=cuda and torch.cuda.is_bf16_supported(False)):
                     _, of_views_rad = self.network(images, head_rad, devices)
@@ -88,7 +90,7 @@ class Trainer:
     def _loss(self, residuals_rad: torch.Tensor) -> torch.Tensor:
         scale = self._samples.spec.preprocessing.angle_scale
         scaled = residuals_rad * scale
-        if self.recipe.as_paper:
+        if self.recipe.loss == "squared":
             return scaled.square().mean(-1)
         zeros = torch.zeros_like(scaled)
         return functional.smooth_l1_loss(scaled, zeros, reduction="none", beta=HUBER_RAD * scale).mean(-1)

@@ -3,8 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from gazekit.choices import Loss
 from gazekit.registries import BACKBONES, MODELS
 from gazekit.runs.settings import ModelSettings
+
+PAPER_EPOCHS, PAPER_RATE = 60, 1e-5
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,8 @@ class Recipe:
     shared_first: float = 0.0
     """As in `Hyperparameters`."""
     as_paper: bool = False
-    """Plain Adam at a constant rate on the squared error, with no augmentation."""
+    """Plain Adam at a constant rate, with no augmentation."""
+    loss: Loss = "huber"
 
     def rate_at(self, step: int) -> float:
         """A short rise and a long fall. Ending near zero does what averaging the weights would."""
@@ -42,9 +46,10 @@ def recipe_for(settings: ModelSettings, events: int, views: int, warm: bool = Fa
         )
 
     if settings.recipe == "paper":
-        return Recipe(steps(60), batch, 1e-5, as_paper=True)
+        return Recipe(steps(PAPER_EPOCHS), batch, PAPER_RATE, as_paper=True, loss=settings.loss)
     by_root = round(usual.steps_per_root_image * math.sqrt(events * views))
     # One person's many samples repeat each other, so for them the square root alone decides.
     epochs = 0 if by_root and MODELS[settings.model].is_personal else usual.epochs
     rate = usual.learning_rate * math.sqrt(events / (events + 100) if warm and backbone.pretrained else 1)
-    return Recipe(steps(epochs, max(by_root, usual.min_steps)), batch, rate, usual.weight_decay, usual.shared_first)
+    count = steps(epochs, max(by_root, usual.min_steps))
+    return Recipe(count, batch, rate, usual.weight_decay, usual.shared_first, loss=settings.loss)

@@ -12,6 +12,7 @@ from gazekit.errors import GazekitError
 from gazekit.evaluation.errors import score_rows
 from gazekit.evaluation.splits import apart_from, holdout
 from gazekit.evaluation.unseen import unseen_by, with_test_session
+from gazekit.models.estimator import History
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
 from gazekit.recording.names import name_key
@@ -29,8 +30,9 @@ from gazekit.samples.catalogue import catalogue, name_in, named, sessions_of, wi
 from gazekit.samples.datasets import current_dataset, dataset_for
 from gazekit.training.duration import expected_seconds, in_words
 from gazekit.training.jobs import FitJob, processes_for, watching
-from gazekit.training.model import require_compatible
+from gazekit.training.model import completed
 from gazekit.training.participants import devices_of, participants_of
+from gazekit.training.starting import starting_from
 from gazekit.wording import counted
 
 MIN_SAMPLES = 5
@@ -62,8 +64,8 @@ def train(
     progress: Progress = silent,
 ) -> Run:
     new_run_folder(study, name, settings.model, overwrite)
-    require_compatible(settings)
     start = Run.open(study, settings.init) if settings.init else None
+    settings = completed(settings, start)
     dataset = dataset_for(start, settings.dataset_name) if start else current_dataset(study, settings)
     everything = catalogue(dataset)
     rows = named(everything, settings.participants, settings.devices)
@@ -73,7 +75,7 @@ def train(
     held = rows[:0] if settings.holdout == "none" else holdout(rows)
     plans = list(_plans(study, dataset, rows, held[held.index.isin(new.index)], settings, start))
     fit_jobs = _distinct_jobs(plans)
-    with Workers(processes_for(settings, jobs), cluster) as workers:
+    with Workers(processes_for([settings], jobs), cluster) as workers:
         _announce(fit_jobs, settings, workers.count)
         _fit_all(fit_jobs, workers, progress)
         plans = [_scored(plan, everything.drop(new.index), everything) for plan in plans]
@@ -91,8 +93,8 @@ def train(
         run = write_run(study, folder, _info(study, kept, rows, settings, start), files, scores, overwrite)
         for job in _distinct_jobs(plans) + fit_jobs:
             job.discard()
-    for iteration, (likelihood, error_deg) in enumerate(zip(*_em_history(run), strict=False), 1):
-        logger.info("EM iteration %d: log-likelihood %.4f a sample, validation %.2f°", iteration, likelihood, error_deg)
+    if MODELS[settings.model].has_network:
+        _log_em_history(run.load(run.info.fits[0]).history)
     return run
 
 
@@ -160,9 +162,9 @@ def _info(
     )
 
 
-def _em_history(run: Run) -> tuple[list[float], list[float]]:
-    history = run.load(run.info.fits[0]).history
-    return history.log_likelihood, history.validation_error_deg
+def _log_em_history(history: History) -> None:
+    for iteration, scores in enumerate(zip(history.log_likelihood, history.fitted_error_deg, strict=False), 1):
+        logger.info("EM iteration %d: log-likelihood %.4f a sample, training error %.2f°", iteration, *scores)
 
 
 def _explain_holdout(plans: list[_PlannedFit], settings: TrainSettings, start: Run | None) -> None:
@@ -185,13 +187,8 @@ def _plans(
     for index, owner in enumerate(owners):
         own, own_held = _owned(final, owner), _owned(held, owner)
         own_before = within_limits(apart_from(_owned(rows, owner), own_held), settings)
-        start_file, start_saw = None, {}
-        if start:
-            first = _starting_fit(start, owner, settings, FitJob(dataset, own, settings, fits_cache(study)))
-            start_file, start_saw = start.folder.absolute() / first.file, start.info.sessions_seen_by(first)
-        job, scored = (
-            FitJob(dataset, part, settings, fits_cache(study), start_file, start_saw) for part in (own, own_before)
-        )
+        job = starting_from(start, FitJob(dataset, own, settings, fits_cache(study)))
+        scored = replace(job, rows=own_before)
         fit = StoredFit(
             file=f"fit-{index}.safetensors", saw=sorted(job.saw), devices=list(own["device"].unique()), **owner
         )
@@ -221,31 +218,13 @@ def _with_enough(rows: pd.DataFrame, final: pd.DataFrame, settings: TrainSetting
     return final[~final["participant"].isin(few.index)]
 
 
-def _starting_fit(start: Run, owner: dict[str, str], settings: TrainSettings, job: FitJob) -> StoredFit:
-    fits, participant = start.info.fits, owner.get("participant", "")
-    fit = fits[0] if len(fits) == 1 else start.fit_for(participant, owner.get("device", ""))
-    if fit is None:
-        raise GazekitError(
-            f"{start.name} has several fits and none is for {participant or 'everybody'}. Pass --init a run across "
-            "people, such as one of --model plain."
-        )
-    have_networks = MODELS[start.info.settings.model].has_network and MODELS[settings.model].has_network
-    if not have_networks or start.info.settings.backbone != settings.backbone:
-        raise GazekitError(
-            f"--init needs both runs to have a network on one backbone; {start.name}'s is another or none."
-        )
-    if start.load(fit).features.spec.inputs.size_px != job.input_spec().size_px:
-        raise GazekitError(f"{start.name} takes images of another size than these samples'. Leave out --init.")
-    return fit
-
-
 def _announce(jobs: list[FitJob], settings: TrainSettings, workers: int) -> None:
     if any(len({bool(session.device) for session in sessions_of(job.dataset, job.rows)}) > 1 for job in jobs):
         logger.info("Imported patches have no landmarks, so a fit with some uses none. To keep them apart: --devices.")
     if any(job.share_done() for job in jobs):
         logger.info("Going on from where an earlier fit stopped.")
     backbone = BACKBONES[settings.backbone]
-    if backbone.loads_weights and not (settings.weights or settings.init):
+    if backbone.loads_weights and not (settings.weights or settings.init or backbone.default_weights):
         logger.info("%s starts from random weights. For ImageNet's, pass --weights imagenet.", settings.backbone)
     passes = sum(len(job.rows) for job in jobs) * (settings.epochs or USUAL_EPOCHS)
     if not backbone.is_small or passes > QUICK_SAMPLES * USUAL_EPOCHS:

@@ -10,7 +10,7 @@ from gazekit.errors import DamagedFileError
 from gazekit.experiments import folders as experiments
 from gazekit.own_files import OwnFiles
 from gazekit.recording.identity import Identity
-from gazekit.recording.imported.sessions import EVENTS_FILE, LABELS_FILE, PATCHES_FILE
+from gazekit.recording.imported.sessions import ANGLES_FILE, EVENTS_FILE, LABELS_FILE
 from gazekit.recording.live.log import LOG_FILE
 from gazekit.recording.names import name_key
 from gazekit.recording.session import SESSION_FILE, SessionInfo
@@ -20,7 +20,7 @@ from gazekit.runs import erase as runs
 from gazekit.storage import remove_while_in_use
 
 _DESCRIPTIONS = OwnFiles(r"[^/]+/device\.toml")
-_SIGNS_OF_A_SESSION = (SESSION_FILE, LOG_FILE, LABELS_FILE, EVENTS_FILE, PATCHES_FILE)
+_SIGNS_OF_A_SESSION = (SESSION_FILE, LOG_FILE, LABELS_FILE, EVENTS_FILE, ANGLES_FILE)
 
 logger = logging.getLogger(__name__)
 

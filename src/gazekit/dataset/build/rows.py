@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 
 from gazekit.dataset.alignment.align import Alignment
+from gazekit.dataset.build.normalized_rows import normalized_rows
 from gazekit.dataset.build.picks import Pick, first_fit
 from gazekit.dataset.build.session_job import MeasuredSession, SessionJob
-from gazekit.dataset.build.shards import Row, image_cell, write_shards
+from gazekit.dataset.build.shards import Row, image_cell, session_cells, write_shards
 from gazekit.dataset.keys import Keys
 from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reasons import Reason
+from gazekit.dataset.schema import GAZE, HEAD
+from gazekit.dataset.settings import BuildSettings
 from gazekit.recording.imported.sessions import ArraysSession, StillsSession
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.session import Session
-from gazekit.video.images import encode_png, picture_hash
+from gazekit.video.images import encode_png
 
 SUMMARY_FILE = "summary.json"
-_ANGLE_COLUMNS = ("pitch_rad", "yaw_rad", "head_pitch_rad", "head_yaw_rad")
-_GEOMETRY_COLUMNS = ("origin_x_mm", "origin_y_mm", "origin_z_mm", "gaze_x", "gaze_y", "gaze_z", *_ANGLE_COLUMNS)
+_GEOMETRY_COLUMNS = ("origin_x_mm", "origin_y_mm", "origin_z_mm", "gaze_x", "gaze_y", "gaze_z", *GAZE, *HEAD)
 
 
 @dataclass
@@ -31,6 +33,7 @@ class SessionOutput:
 
     session: Session
     keys: Keys
+    settings: BuildSettings
     folder: Path
     job: SessionJob | None = None
     left_out: Reason | None = None
@@ -43,10 +46,11 @@ def write_session(output: SessionOutput) -> BuiltSession:
     session = output.session
     if output.job is None:
         assert isinstance(session, ArraysSession)
-        results = {"device": None, "data": write_shards(output.folder, "data", session, _patch_rows(session))}
+        rows = normalized_rows(session, output.settings.normalization)
+        results = {"device": None, "data": write_shards(output.folder, "data", session, rows)}
     else:
         results = _write_measured(output, MeasuredSession(output.job))
-    described = session.info.model_dump(include={"id", "content", "protocol", "dataset", "scaled_labels"})
+    described = session.info.model_dump(include={"id", "content", "protocol", "dataset", "split", "scaled_labels"})
     names = {"participant": session.participant, "device_name": session.device_name, "name": session.name}
     built = BuiltSession.model_validate({"keys": output.keys, **names, **described, **results})
     built.write(output.folder / SUMMARY_FILE)
@@ -130,7 +134,7 @@ class _Rows:
         frame = event.frame if row is None else int(self._measured.records["frame"][row])
         target_x_px, target_y_px = event.target_px or (None, None)
         return {
-            **_session_cells(self._session),
+            **session_cells(self._session),
             "sample": index,
             "source": event.source,
             "event": event.kind,
@@ -141,27 +145,3 @@ class _Rows:
             "target_y_px": target_y_px,
             "fixation_frames": len(job.candidates[index].frames) if event.kind == "hold" else None,
         }
-
-
-def _patch_rows(session: ArraysSession) -> Iterator[Row]:
-    for index, (patch, angles_rad) in enumerate(zip(session.patches(), session.angles_rad(), strict=True)):
-        yield {
-            **_session_cells(session),
-            "sample": index,
-            "source": "explicit",
-            "event": "still",
-            "frame": str(index),
-            "weight": 1.0,
-            "picture_hash": picture_hash(patch),
-            **dict(zip(_ANGLE_COLUMNS, angles_rad.tolist(), strict=True)),
-            "left_eye": image_cell(encode_png(patch)),
-        }
-
-
-def _session_cells(session: Session) -> Row:
-    return {
-        "participant": session.participant,
-        "device": session.device_name,
-        "session": session.name,
-        "dataset": session.info.dataset,
-    }

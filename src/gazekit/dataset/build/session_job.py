@@ -16,7 +16,7 @@ from gazekit.dataset.keys import Keys
 from gazekit.dataset.quality.frames import frame_reasons
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.settings import BuildSettings
-from gazekit.face.normalization import normalized_pitch_yaw
+from gazekit.face.normalization import gaze_in_camera, normalized_pitch_yaw, normalizing_rotation
 from gazekit.geometry.angles import unit
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.recording.devices.descriptions import with_frame_size, with_mirrored
@@ -95,8 +95,23 @@ class MeasuredSession:
         session = self.job.session
         if isinstance(session, StillsSession) and (given := session.targets_camera_mm()) is not None:
             return given
+        if (angles_rad := self.given_angles_rad) is not None:
+            return self._targets_along(angles_rad)
         targets_px = np.array([event.target_px or (np.nan, np.nan) for event in self.job.events]).reshape(-1, 2)
         return self.job.device.screen_geometry().to_camera_mm(targets_px)
+
+    @cached_property
+    def given_angles_rad(self) -> Floats | None:
+        """Where the labels are directions, and so hold whatever the screen and the lens."""
+        return self.job.session.angles_rad() if isinstance(self.job.session, StillsSession) else None
+
+    def _targets_along(self, angles_rad: Floats) -> Floats:
+        """As far from the eyes as the camera is. A still's event has the number of its frame."""
+        targets_mm, with_face = np.full((len(angles_rad), 3), np.nan), self.records[self.records["reason"] == ""]
+        for frame, origin_mm in zip(with_face["frame"], with_face["origin_camera_mm"], strict=True):
+            gaze = gaze_in_camera(normalizing_rotation(origin_mm, np.eye(3)), angles_rad[frame])
+            targets_mm[frame] = origin_mm + np.linalg.norm(origin_mm) * gaze
+        return targets_mm
 
     def gaze_camera(self, events: Ints, rows: Ints) -> Floats:
         """Unit vectors from the eyes in those rows to the targets of those events."""

@@ -34,6 +34,11 @@ def write_shards(folder: Path, part: str, session: Session, rows: Iterable[Row])
     return shards
 
 
+def session_cells(session: Session) -> Row:
+    names = {"participant": session.participant, "device": session.device_name, "session": session.name}
+    return names | {"dataset": session.info.dataset}
+
+
 def image_cell(encoded: bytes) -> dict[str, bytes | None]:
     return {"bytes": encoded, "path": None}
 
@@ -45,7 +50,8 @@ def _groups(rows: Iterator[Row], schema: pa.Schema) -> Iterator[pa.Table]:
 
 def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     text_columns = [field.name for field in schema if field.type == pa.string()]
-    return pq.ParquetWriter(path, schema, use_dictionary=text_columns, write_page_checksum=True)
+    # Images are compressed already. Left as they are, each can be read straight from its place in the file.
+    return pq.ParquetWriter(path, schema, compression="none", use_dictionary=text_columns, write_page_checksum=True)
 
 
 def _stem(session: Session, version: str) -> str:

@@ -1,7 +1,9 @@
 """The four steps from sessions to shards, each a set of independent tasks for the workers."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import TypeVar
 
 from gazekit.dataset.alignment.align import align
@@ -22,6 +24,8 @@ from gazekit.recording.devices.descriptions import with_mirrored
 from gazekit.recording.devices.device import Device
 from gazekit.recording.session import Session
 
+BATCH_EVENTS = 30_000
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -35,20 +39,43 @@ def build_sessions(
     progress: Progress,
 ) -> dict[Session, WrittenSession]:
     """`sessions` are in the study's order, and include all that any of them is aligned with. `earlier` are built."""
-    steps = _Steps(workers, progress)
-    jobs = {
-        session: SessionJob.make(session, keys, settings, folders.of_frames(session, keys))
-        for session, keys in sessions.items()
-        if session.device is not None
-    }
-    outputs = {
-        session: SessionOutput(session, keys, folders.of_rows(session, keys)) for session, keys in sessions.items()
-    }
-    if jobs and settings.landmarks == "mediapipe":
+    written: dict[Session, WrittenSession] = {}
+    for outputs in _batches(sessions, settings, folders):
+        built = [*earlier, *(part.session for part in written.values())]
+        parts = _build(list(outputs.values()), built, workers, progress)
+        written |= {session: parts[session.folder] for session in outputs}
+        if len(outputs) < len(sessions):
+            progress("Sessions", len(written), len(sessions))
+    return written
+
+
+def _batches(
+    sessions: dict[Session, Keys], settings: BuildSettings, folders: Folders
+) -> Iterator[dict[Session, SessionOutput]]:
+    """Some participants at a time, so that memory does not grow with their number."""
+    batch: dict[Session, SessionOutput] = {}
+    for _, theirs in groupby(sessions, lambda session: session.participant):
+        for session in theirs:
+            keys, opened = sessions[session], copy.copy(session)  # what a session reads, it keeps
+            job = SessionJob.make(opened, keys, settings, folders.of_frames(session, keys)) if opened.device else None
+            batch[session] = SessionOutput(opened, keys, settings, folders.of_rows(session, keys), job)
+        if sum(len(output.job.events) for output in batch.values() if output.job) >= BATCH_EVENTS:
+            yield batch
+            batch = {}
+    if batch:
+        yield batch
+
+
+def _build(
+    batch: list[SessionOutput], earlier: list[BuiltSession], workers: Workers, progress: Progress
+) -> dict[Path, WrittenSession]:
+    steps, outputs = _Steps(workers, progress), {output.session: output for output in batch}
+    jobs = [output.job for output in batch if output.job]
+    if jobs and jobs[0].settings.landmarks == "mediapipe":
         fetch_models()  # here, where its notice is seen, and not in each worker
-    workers.expect(sum(_rough_cpu_s(session, jobs.get(session)) for session in sessions))
-    steps.measure(list(jobs.values()))
-    checks = dict(steps.run("Checking labels", check_labels, list(jobs.values())))
+    workers.expect(sum(_rough_cpu_s(output.session, output.job) for output in batch))
+    steps.measure(jobs)
+    checks = dict(steps.run("Checking labels", check_labels, jobs))
     for job, check in _with_known_mirrors(checks, earlier):
         output = outputs[job.session]
         output.job, output.left_out = job.flipped() if check.mirrored else job, check.reason
@@ -61,7 +88,7 @@ def build_sessions(
         for job, alignment in zip(own, alignments, strict=True):
             outputs[job.session].alignment = alignment
     written = steps.run("Writing shards", write_session, list(outputs.values()))
-    return {output.session: WrittenSession(built, output.folder) for output, built in written}
+    return {output.session.folder: WrittenSession(built, output.folder) for output, built in written}
 
 
 def _with_known_mirrors(
@@ -97,7 +124,9 @@ def _with_known_mirrors(
 
 
 def _rough_cpu_s(session: Session, job: SessionJob | None) -> float:
-    return 0.01 * len(frames_to_measure(job.candidates)) if job else 0.0001 * len(session.frame_names())
+    if job:
+        return 0.01 * len(frames_to_measure(job.candidates))
+    return (0.003 if session.info.face_mm else 0.0001) * len(session.frame_names())
 
 
 class _Steps:

@@ -18,6 +18,8 @@ SLOPE_RANGE, MIN_SAMPLES_FOR_SLOPE = (0.2, 1.7), 12
 
 def contradiction(measured: MeasuredSession, events: Ints, rows: Ints, rough: RoughYaw | None) -> str | None:
     """What can't be true of these samples, each an event with a row of the measurements."""
+    if measured.given_angles_rad is not None:
+        return None
     device, records = measured.job.device, measured.records[rows]
     screen, origins_mm = device.screen_geometry(), records["origin_camera_mm"]
     distance_mm = np.median(np.linalg.norm(origins_mm, axis=1))

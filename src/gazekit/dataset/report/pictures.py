@@ -11,11 +11,11 @@ from gazekit.dataset.manifest import BuiltSession
 from gazekit.dataset.reader import Dataset, open_shard
 from gazekit.geometry.angles import vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats
-from gazekit.reports.page import Gallery, Picture
+from gazekit.reports.page import Gallery, Picture, Plots
 from gazekit.reports.templates import template
 from gazekit.video.images import decode_image, encode_jpeg
 
-CONTACT_SHEET_SAMPLES = 8
+CONTACT_SHEET_SAMPLES, MAX_PLOTTED = 8, 100_000
 PANEL_PX, THUMBNAIL_PX = 220, 160
 ARROW_BGR = (0, 210, 255)
 _PLOTTED = ["head_yaw_rad", "head_pitch_rad", "yaw_rad", "pitch_rad", "target_x_px", "target_y_px"]
@@ -52,26 +52,27 @@ class _HeatMap:
         ]
 
 
-def distributions(dataset: Dataset, device_name: str, sessions: Sequence[BuiltSession]) -> Picture:
+def distributions(dataset: Dataset, device_name: str, sessions: Sequence[BuiltSession]) -> Plots:
     """Head and gaze angles, as in figure 4 of the multi-device paper, and where on the screen the targets were.
 
     They are drawn as SVG: matplotlib would add two seconds to every build, which no second core could share.
     """
-    head_deg, gaze_deg, targets_percent = np.concatenate([_points(dataset, s) for s in sessions]).transpose(1, 0, 2)
+    step = 1 + sum(session.samples for session in sessions) // MAX_PLOTTED
+    points = np.concatenate([_points(dataset, session)[::step].copy() for session in sessions])
+    head_deg, gaze_deg, targets_percent = points.transpose(1, 0, 2)
     reach_deg = max(30, 10 * np.ceil(np.quantile(np.abs([head_deg, gaze_deg]), 0.995) / 10))
     angle_axes = _Axis("yaw", -reach_deg, reach_deg, "°"), _Axis("pitch", reach_deg, -reach_deg, "°")
     panels = [_HeatMap("Head", head_deg, *angle_axes, bins=30), _HeatMap("Gaze", gaze_deg, *angle_axes, bins=30)]
     if screens := [session.device.screen for session in sessions if session.device]:
         aspect = screens[-1].width_px / screens[-1].height_px
-        width_px = min(1.3 * PANEL_PX, aspect * PANEL_PX)
+        width_px = min(1.2 * PANEL_PX, aspect * PANEL_PX)
         screen_axes = _Axis("of the width", 0, 100, "%"), _Axis("of the height", 0, 100, "%")
         panels.append(
             _HeatMap("Targets", targets_percent, *screen_axes, bins=10, size_px=(width_px, width_px / aspect))
         )
-    drawing = template("gazekit.dataset.report", "heat_maps.svg").render(panels=panels)
-    return Picture(
-        drawing.encode(), f"{device_name}: {len(head_deg):,} samples. Darker cells have more.", "image/svg+xml"
-    )
+    drawing = template("gazekit.dataset.report", "heat_map.svg")
+    pictures = [Picture(drawing.render(panel=panel).encode(), media_type="image/svg+xml") for panel in panels]
+    return Plots(pictures, f"{device_name}: {sum(s.samples for s in sessions):,} samples. Darker cells have more.")
 
 
 def contact_sheet(dataset: Dataset, device_name: str, sessions: Sequence[BuiltSession]) -> Gallery:

@@ -3,7 +3,8 @@
 from torch import nn
 
 from gazekit.models.backbone import Backbone, Hyperparameters, Parts
-from gazekit.models.backbones._torchvision import enlarging, torchvision_model
+from gazekit.models.backbones._layers import enlarging
+from gazekit.models.backbones._torchvision import torchvision_model
 
 
 def build(size_px: tuple[int, int], weights: str | None) -> Parts:
@@ -16,7 +17,7 @@ def build(size_px: tuple[int, int], weights: str | None) -> Parts:
     to_six = nn.Upsample((6, 6), mode="bilinear")
     trunk = nn.Sequential(*model.features[6:], to_six, conv6, nn.ReLU(), nn.Flatten())
     decoder = nn.Sequential(fc7, nn.ReLU(), nn.Linear(4096, 2))
-    return enlarging(Parts(model.features[:6], trunk, None, decoder), size_px, 67)
+    return Parts(enlarging(model.features[:6], size_px, 67), trunk, None, decoder)
 
 
 BACKBONE = Backbone(
@@ -28,4 +29,6 @@ BACKBONE = Backbone(
     loads_weights=True,
     independent_devices=True,
     has_narrow_features=False,
+    channels_last=True,
+    description="AlexNet",
 )

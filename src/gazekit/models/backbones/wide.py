@@ -12,5 +12,7 @@ BACKBONE = Backbone(
     channels=1,
     hyperparameters=Hyperparameters(12, learning_rate=2e-3, steps_per_root_image=18),
     pretrained=Path(__file__).with_suffix(".safetensors"),
+    channels_last=True,
+    description="five convolutions",
     in_numpy=lambda state, spec, device: NumpyNetwork(LAYERS, state, spec, device),
 )

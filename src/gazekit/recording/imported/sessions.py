@@ -1,6 +1,7 @@
 """Imported sessions as a study keeps them: stills, a video, or patches that are normalized already."""
 
 import hashlib
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,7 +19,7 @@ from gazekit.recording.session import SESSION_FILE, Event, Session
 from gazekit.storage import EXPLORER_FILES, file_sha256
 from gazekit.threads import for_files
 from gazekit.video.decoder import Video, video_pixel_shape
-from gazekit.video.images import check_image, read_image
+from gazekit.video.images import check_image, decode_image, read_image
 from gazekit.video.pixel_shape import PixelShape
 
 LABELS_FILE, LABEL_COLUMNS = "labels.csv", ("image", "x_px", "y_px")
@@ -28,6 +29,7 @@ START_FILE, START_COLUMNS = "start.csv", ("time_s",)
 """Where the events' clock starts on the frames' clock. Without this file, the two are one."""
 TARGETS_FILE, EYES_FILE = "targets_camera_mm.npy", "eye_annotations.npy"
 PATCHES_FILE, ANGLES_FILE = "patches.npy", "angles_rad.npy"
+FACES_FILE, EYE_PLACES_FILE = "faces.zip", "eye_places_mm.npy"
 
 
 def content_sha256(files: Mapping[str, Path | bytes]) -> str:
@@ -42,6 +44,14 @@ def content_sha256(files: Mapping[str, Path | bytes]) -> str:
         return name.encode() + bytes.fromhex(of_file)
 
     return hashlib.sha256(b"".join(for_files(entry, sorted(files.keys() - {START_FILE})))).hexdigest()
+
+
+def folder_sha256(folder: Path) -> str:
+    """`content_sha256` of a stored session."""
+    paths = (path for path in folder.rglob("[!.]*") if path.is_file() and path != folder / SESSION_FILE)
+    return content_sha256(
+        {path.relative_to(folder).as_posix(): path for path in paths if path.name not in EXPLORER_FILES}
+    )
 
 
 def start_bytes(time_s: float) -> bytes:
@@ -63,9 +73,7 @@ class ImportedSession(Session):
 
     def damage(self) -> list[str]:
         """A message unless its files are, byte for byte, those that were imported. This reads them all."""
-        paths = (path for path in self.folder.rglob("[!.]*") if path.is_file() and path != self.folder / SESSION_FILE)
-        files = {path.relative_to(self.folder).as_posix(): path for path in paths if path.name not in EXPLORER_FILES}
-        if content_sha256(files) == self.info.content_sha256 and self._has_its_start():
+        if folder_sha256(self.folder) == self.info.content_sha256 and self._has_its_start():
             return []
         return [f"{self.folder} has a file that is missing or has changed. Remove the folder, and import it again."]
 
@@ -130,6 +138,10 @@ class StillsSession(ImportedSession):
         """(N, 3), where the data set's authors give each target in the camera's frame."""
         return self._array(TARGETS_FILE) if (self.folder / TARGETS_FILE).exists() else None
 
+    def angles_rad(self) -> Floats | None:
+        """(N, 2), where the authors give only pitch and yaw, from the line between the eyes and the camera."""
+        return self._array(ANGLES_FILE) if (self.folder / ANGLES_FILE).exists() else None
+
     def eye_annotations(self) -> Floats | None:
         """(N, 30), for frames that show only the eyes, as MPIIGaze's do.
 
@@ -139,13 +151,7 @@ class StillsSession(ImportedSession):
         return self._array(EYES_FILE) if (self.folder / EYES_FILE).exists() else None
 
 
-class VideoSession(ImportedSession):
-    """A video and the events beside it. Its frames are those of the video that have a time."""
-
-    @cached_property
-    def _frames(self) -> Table:
-        return self._table(FRAMES_FILE, FRAME_COLUMNS)
-
+class _WithVideo(ImportedSession):
     @property
     def _video_path(self) -> Path:
         return next(self.folder.glob("video.*"), self.folder / "video.mp4")
@@ -154,8 +160,32 @@ class VideoSession(ImportedSession):
     def _video(self) -> Video:
         return Video(self._video_path)
 
+    @cached_property
+    def _numbers_in_video(self) -> Ints:
+        raise NotImplementedError
+
     def _pixel_shape(self) -> PixelShape:
         return video_pixel_shape(self._video_path)
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
+        found = self._video.frames(self._numbers_in_video[list(numbers)].tolist())
+        return ((number, frame_bgr) for number, (_, frame_bgr) in zip(numbers, found, strict=True))
+
+
+class VideoStillsSession(_WithVideo, StillsSession):
+    """Frames of a video, each with a target. In place of images, its labels have their numbers."""
+
+    @cached_property
+    def _numbers_in_video(self) -> Ints:
+        return self._labels.numbers("image").astype(int)
+
+
+class VideoSession(_WithVideo):
+    """A video and the events beside it. Its frames are those of the video that have a time."""
+
+    @cached_property
+    def _frames(self) -> Table:
+        return self._table(FRAMES_FILE, FRAME_COLUMNS)
 
     def events(self) -> Sequence[Event]:
         table = self._table(EVENTS_FILE, EVENT_COLUMNS)
@@ -171,10 +201,9 @@ class VideoSession(ImportedSession):
     def frame_names(self) -> list[str]:
         return list(self._frames.cells["frame"])
 
-    def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
-        in_video = self._frames.numbers("frame").astype(int)[list(numbers)].tolist()
-        for number, (_, frame_bgr) in zip(numbers, self._video.frames(in_video), strict=True):
-            yield number, frame_bgr
+    @cached_property
+    def _numbers_in_video(self) -> Ints:
+        return self._frames.numbers("frame").astype(int)
 
 
 class ArraysSession(ImportedSession):
@@ -200,6 +229,21 @@ class ArraysSession(ImportedSession):
     def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
         patches = self.patches()
         return ((number, patches[number]) for number in numbers)
+
+
+class FacesSession(ArraysSession):
+    """Normalized faces with their angles, and where the eyes are in each."""
+
+    def eye_places_mm(self) -> Floats:
+        """(N, 2, 2): x and y of the left eye and the right, from the image's middle."""
+        return self._array(EYE_PLACES_FILE)
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
+        try:
+            with zipfile.ZipFile(self.folder / FACES_FILE) as faces:
+                yield from ((number, decode_image(faces.read(f"{number}.jpg"))) for number in numbers)
+        except (OSError, KeyError, zipfile.BadZipFile) as error:
+            raise DamagedFileError(f"{self.folder / FACES_FILE} is damaged. Run: gazekit check") from error
 
 
 def _times_ns(table: Table) -> Ints:

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from gazekit.errors import GazekitError
+from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
-from gazekit.recording.importing.incoming import ImportSummary, importing, store
+from gazekit.recording.importing.storing import ImportSummary, importing, store
 from gazekit.recording.study import Study
 from gazekit.registries import IMPORTERS
 
@@ -16,11 +17,14 @@ def import_recordings(
     *,
     participant: str | None = None,
     device: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress = silent,
 ) -> ImportSummary:
     """Copies the sessions at `path` into the study. After an error the study is as it was.
 
-    `participant` and `device` name the only one at `path`, or pick one from several.
+    `participant` and `device` name the only one at `path`, or pick one from several. `jobs` and `cluster` are for the
+    large public data sets, whose import goes on after an interruption.
     """
     importer = IMPORTERS[format]
     if not (path := Path(path)).exists():
@@ -33,4 +37,4 @@ def import_recordings(
         with importing(study):
             added = merge_study(study, other, progress)
         return ImportSummary(added, len(other.session_folders()) - len(added))
-    return store(study, importer.read(study, path, participant, device), progress)
+    return store(study, importer.read(study, path, participant, device), Workers(jobs, cluster), progress)

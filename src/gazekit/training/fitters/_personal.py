@@ -4,6 +4,7 @@ By default it is a regression on top of a frozen network. Where the samples are 
 on them errs differently enough that a blend of the two beats both.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,13 +12,15 @@ import pandas as pd
 
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.estimator import Estimator, History
-from gazekit.models.features import Features
+from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.readout import Grouping, Prior, Readout
 from gazekit.registries import MODELS
+from gazekit.runs.settings import ModelSettings
+from gazekit.training.description import input_words, network_words
 from gazekit.training.fitting import FitContext, learning_curve
 from gazekit.training.jobs import threads_for
 from gazekit.training.model import is_blended
-from gazekit.training.regression.calibration import APPEARANCE, PERSON, Layout, Table
+from gazekit.training.regression.calibration import PERSON_APPEARANCE, Layout, Table
 from gazekit.training.regression.personal import PersonalRegression, fit_regression
 
 CLEAN_SHARE, CLEAN_DEG, NOISY_DEG = 0.6, 1.0, 2.6
@@ -49,7 +52,7 @@ def fit_personal(context: FitContext) -> Estimator:
     features, layout, fixed, history = regression.features, regression.layout, regression.fixed, History()
     effects, uncertainty = regression.device_effects, regression.uncertainty
     if share := _network_share(context, regression):
-        network, history = _network(context, devices, regression.common_gaze_rad, regression.weights, numbers)
+        network, history = _network(context, devices, *regression.for_network(samples, numbers), numbers)
         spec = network.spec.model_copy(update={"blocks": ("calibration", "output"), "frozen": features.spec.frozen})
         features, layout = Features(spec, features.tensors | network.tensors), Layout(layout.widths | {"output": 1})
         fixed, effects = _with_column((1 - share) * fixed, share), _with_column(effects, 0)
@@ -57,6 +60,29 @@ def fit_personal(context: FitContext) -> Estimator:
         uncertainty = replace(uncertainty, novelty_scale=_with_column(uncertainty.novelty_scale, 0))
     by_level = {Grouping("", name).level("device"): effect for name, effect in zip(devices, effects, strict=False)}
     return Estimator(features, _readout(layout, fixed, by_level), history, uncertainty)
+
+
+def describe_personal(settings: ModelSettings, specs: Sequence[FeatureSpec]) -> str:
+    model, trained = MODELS[settings.model], [spec for spec in specs if "output" in spec.blocks]
+    whose = f"fitted for each {' and '.join(model.one_fit_for)}"
+    layers = ", with an encoder and a decoder for each device" if model.has_device_layers else ""
+    if not is_blended(settings):
+        return f"{whose}: {network_words(settings, specs)}{layers}"
+    frozen = (
+        ", and the output and hidden layer of a frozen network that was pretrained on drawn eyes"
+        if any(spec.frozen for spec in specs)
+        else ""
+    )
+    words = (
+        f"{whose}, and is gazekit's own, not the network of Zhang et al.: a Bayesian ridge regression with robust "
+        f"weights and effects of the {'person, the device' if model.has_device_layers else 'person'} and the session, "
+        f"on the edges and pixels of {input_words(specs)}, {'landmarks, ' * any(s.inputs.landmarks for s in specs)}the "
+        f"head's angles{frozen}"
+    )
+    if not trained:
+        return words
+    fits = "each fit" if len(trained) == len(specs) else f"{len(trained)} of its {len(specs)} fits"
+    return f"{words}. In {fits} it was blended with {network_words(settings, trained)}{layers}"
 
 
 def _network_share(context: FitContext, regression: PersonalRegression) -> float:
@@ -87,9 +113,8 @@ def _with_column(values: Floats | None, value: float) -> Floats:
 
 
 def _readout(layout: Layout, fixed: Floats, effects: dict[str, Floats]) -> Readout:
-    appearance = {name: PERSON[name] for name in APPEARANCE}
     priors = {
-        factor: Prior(layout.columns(offset | appearance, share), gain * fixed[..., None])
+        factor: Prior(layout.columns(offset | PERSON_APPEARANCE, share), gain * fixed[..., None])
         for factor, (offset, gain, share) in ADAPTING.items()
     }
     return Readout(fixed, np.full(2, NOISE_RAD**2), priors, effects)

@@ -1,6 +1,7 @@
 """`linear-mixed`: a linear mixed model on the patch's principal components."""
 
-from gazekit.models.estimator import Estimator, History
+from gazekit.models.estimator import Estimator
+from gazekit.training.description import component_words, mixed_model_words
 from gazekit.training.fitting import FitContext
 from gazekit.training.model import Model
 from gazekit.training.regression.components import COMPONENTS, principal_components
@@ -13,8 +14,12 @@ LINEAR_EM_STEPS = 30
 def fit_linear_mixed(context: FitContext) -> Estimator:
     features = principal_components(context.samples, COMPONENTS)
     table = FeatureTable(features, context.samples)
-    readout, likelihoods = fit_mixed(table, context.settings, context.samples.weights, LINEAR_EM_STEPS)
-    return Estimator(features, with_predictors(readout, table, context.settings), History(log_likelihood=likelihoods))
+    readout, history = fit_mixed(table, context.settings, LINEAR_EM_STEPS)
+    return Estimator(features, with_predictors(readout, table, context.settings), history)
 
 
-MODEL = Model(fit_linear_mixed, has_random_effects=True)
+MODEL = Model(
+    fit_linear_mixed,
+    has_random_effects=True,
+    describe=lambda settings, specs: f"{mixed_model_words(settings)} on {component_words(specs)}",
+)

@@ -1,70 +1,63 @@
-"""MeNet (Xiong, Kim and Singh, CVPR 2019): a network under a linear mixed model, fitted by EM with SGD inside."""
+"""`menet`: the network of `plain`, under a linear mixed model. `menet_paper.py` has the paper's own algorithm.
+
+On real eyes, going back to SGD between the steps of EM gains nothing for a known person, and can lose for a new one.
+So the network is trained once, and someone unseen gets its own answer.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
-from gazekit.geometry.arrays import Mask
-from gazekit.models.estimator import Estimator, History
-from gazekit.models.features import Features
-from gazekit.models.readout import prefixed, under
-from gazekit.samples.loading import Samples
-from gazekit.training.fitting import FitContext, learning_curve
+from gazekit.models.estimator import Estimator
+from gazekit.models.readout import Prior, Readout
+from gazekit.training.description import mixed_model_words, network_words
+from gazekit.training.fitters.plain import fit_plain
+from gazekit.training.fitting import FitContext
 from gazekit.training.model import Model
 from gazekit.training.regression.components import random_fourier_features
 from gazekit.training.regression.feature_table import FeatureTable
 from gazekit.training.regression.mixed_readout import fit_mixed, with_predictors
 
-ITERATIONS = 8
+EM_STEPS = 4
+"""More would fit Σu to the few people at hand, and suit new ones worse."""
 FOURIER_FEATURES = 256
 """Beside the hidden layer, with random slopes alone. That layer keeps what helps for everybody, and drops much of
 what tells one person's mistakes."""
-VALIDATION_SHARE = 0.1
+LASTING_SHARE = 0.5
+"""Of the effects' deviation, for adaptation. Much of what a few samples show does not hold for the person's others."""
 
 
 def fit_menet(context: FitContext) -> Estimator:
-    """Algorithm 1. The likelihood rises on while the network overfits, so the best iteration on validation is kept."""
-    from gazekit.training.loop import Targets
-
-    samples, trainer = context.samples, context.trainer()
-    validation, fourier = (
-        validation_rows(samples),
-        random_fourier_features(samples, FOURIER_FEATURES, context.settings.seed),
-    )
-    weights, state = np.where(validation, 0, samples.weights), trainer.carried
-    ends = np.unique(np.linspace(0, trainer.recipe.steps, ITERATIONS + 1).round().astype(int))[1:]
-    for iteration in range(len(state.get("scores", [])), len(ends)):
-        random_rad = state.get("random_rad", np.zeros_like(samples.gaze_rad))
-        trainer.train(Targets(samples.gaze_rad - random_rad, weights, np.zeros(len(samples), int)), ends[iteration])
-        features = context.features(trainer, ("hidden",))
-        table = FeatureTable(features.beside(fourier), samples)
-        readout, likelihoods = fit_mixed(table, context.settings, weights, random_only=FOURIER_FEATURES)
-        predicted_rad = table.predict(readout)
-        state["random_rad"] = predicted_rad - table.predict(readout, fixed_effects=True)
-        scored = validation if validation.any() else ~validation
-        error_deg = angle_between_deg(
-            *map(vector_from_pitch_yaw, (predicted_rad[scored], samples.gaze_rad[scored]))
-        ).mean()
-        state["scores"] = np.vstack([*state.get("scores", []), (likelihoods[-1], error_deg)])
-        if error_deg <= state["scores"][:, 1].min():
-            state |= prefixed("best", features.tensors)
-
-    features = Features(context.features(trainer, ("hidden",)).spec, under("best", state)).beside(fourier)
+    samples, settings, plain = context.samples, context.settings, fit_plain(context)
+    features = plain.features.with_blocks("hidden", "output")
+    features = features.beside(random_fourier_features(samples, FOURIER_FEATURES, settings.seed))
     table = FeatureTable(features, samples)
-    readout, _ = fit_mixed(table, context.settings, samples.weights, random_only=FOURIER_FEATURES)
-    log_likelihood, validation_error_deg = state["scores"].T.tolist()
-    history = History(
-        training_error_deg=learning_curve(trainer),
-        log_likelihood=log_likelihood,
-        validation_error_deg=validation_error_deg,
+    readout, history = fit_mixed(table, settings, EM_STEPS, random_only=FOURIER_FEATURES)
+    readout = with_predictors(readout, table, settings)
+    if settings.unseen == "linear":
+        readout = _as_the_network_for_the_unseen(readout)
+    priors = {factor: Prior(*(LASTING_SHARE * part for part in prior)) for factor, prior in readout.priors.items()}
+    history = history.model_copy(update={"training_error_deg": plain.history.training_error_deg})
+    return Estimator(features, replace(readout, priors=priors), history)
+
+
+def _as_the_network_for_the_unseen(readout: Readout) -> Readout:
+    """Shifts the linear h() of each factor, so that all of them and β add up to the network's output."""
+    output = np.eye(readout.fixed.shape[1])[-FOURIER_FEATURES - 1]
+    rest = output - readout.fixed - sum(h.weights for h in readout.predictors.values())
+    share = rest / len(readout.predictors)
+    return replace(
+        readout, predictors={name: h._replace(weights=h.weights + share) for name, h in readout.predictors.items()}
     )
-    return Estimator(features, with_predictors(readout, table, context.settings), history)
 
 
-def validation_rows(samples: Samples) -> Mask:
-    """The last tenth of each participant's events on each device."""
-    events = samples.rows[["participant", "device"]].assign(event=samples.events).groupby(["participant", "device"])
-    from_end = events["event"].rank(method="dense", ascending=False)
-    return np.asarray(from_end <= VALIDATION_SHARE * events["event"].transform("nunique"))
-
-
-MODEL = Model(fit_menet, has_network=True, has_random_effects=True)
+MODEL = Model(
+    fit_menet,
+    has_network=True,
+    has_random_effects=True,
+    describe=lambda settings, specs: (
+        f"gazekit's variant of MeNet: {network_words(settings, specs)}, and then, fitted by {EM_STEPS} steps of EM, "
+        f"{mixed_model_words(settings)} on its last hidden layer and on {FOURIER_FEATURES} random Fourier features of "
+        "the pixels, which the MeNets paper does not have"
+    ),
+)

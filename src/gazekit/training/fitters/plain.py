@@ -4,6 +4,7 @@ import numpy as np
 
 from gazekit.models.estimator import Estimator, History
 from gazekit.models.readout import Readout
+from gazekit.training.description import network_words
 from gazekit.training.fitting import FitContext, learning_curve
 from gazekit.training.model import Model
 
@@ -20,4 +21,4 @@ def fit_plain(context: FitContext) -> Estimator:
     )
 
 
-MODEL = Model(fit_plain, has_network=True)
+MODEL = Model(fit_plain, has_network=True, describe=network_words)

@@ -7,6 +7,7 @@ from gazekit.batching import chunks, evenly
 from gazekit.models.estimator import Estimator
 from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.readout import Readout
+from gazekit.training.description import component_words
 from gazekit.training.fitting import FitContext
 from gazekit.training.model import Model
 from gazekit.training.regression.components import COMPONENTS, principal_components
@@ -35,4 +36,10 @@ def fit_svr(context: FitContext) -> Estimator:
     )
 
 
-MODEL = Model(fit_svr)
+MODEL = Model(
+    fit_svr,
+    describe=lambda settings, specs: (
+        f"support vector regression with a Gaussian kernel on {component_words(specs)}, "
+        f"from at most {SVR_ROWS:,} samples"
+    ),
+)

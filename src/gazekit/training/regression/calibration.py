@@ -33,6 +33,7 @@ SESSION: Table = {"offset": (0.5, 1.2), "head": (0.12, 0.07), "edges": (0.14, 0.
 NOISE_DEG = (2.0, 1.5)
 ANGLES = ("network", "head")
 APPEARANCE = ("edges", "pixels", "landmarks", "hidden")
+PERSON_APPEARANCE: Table = {name: PERSON[name] for name in APPEARANCE}
 WHOLE_SESSION, MAX_SESSIONS = 16, 5
 LONG_SESSION, MAX_APPEARANCE = 60, 10
 """The person's deviations of appearance are multiplied by the number of whole sessions, since effects then hold in

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.features import Features
 from gazekit.models.readout import Grouping, Readout
@@ -26,15 +27,24 @@ class FeatureTable:
         for index, (grouping, rows) in enumerate(self._batches):
             yield grouping, rows, np.frombuffer(self._cache.take([index])[0], np.float32).reshape(len(rows), 2, -1)
 
-    def cells(self, factors: Sequence[str], weights: Floats) -> list[dict[Levels, Sums]]:
-        """For pitch and for yaw, the sums of each combination of levels. Rows without weight are left out."""
+    @property
+    def width(self) -> int:
+        return int(next(iter(self))[2].shape[2])
+
+    def cells(self, factors: Sequence[str]) -> list[dict[Levels, Sums]]:
+        """For pitch and for yaw, the sums of each combination of levels."""
         cells: list[dict[Levels, Sums]] = [{}, {}]
+        weights = self.samples.weights / self.samples.weights.mean()
         for grouping, rows, features in self:
-            levels, used = tuple(map(grouping.level, factors)), weights[rows] > 0
-            for axis, of_axis in enumerate(cells if used.any() else []):
-                sums = Sums.of(features[used, axis], self.samples.gaze_rad[rows[used], axis], weights[rows[used]])
+            levels = tuple(map(grouping.level, factors))
+            for axis, of_axis in enumerate(cells):
+                sums = Sums.of(features[:, axis], self.samples.gaze_rad[rows, axis], weights[rows])
                 of_axis[levels] = sums.plus(of_axis.get(levels))
         return cells
+
+    def error_deg(self, readout: Readout) -> float:
+        gazes = map(vector_from_pitch_yaw, (self.predict(readout), self.samples.gaze_rad))
+        return float(angle_between_deg(*gazes).mean())
 
     def predict(self, readout: Readout, fixed_effects: bool = False) -> Floats:
         gaze_rad = np.empty((len(self.samples), 2))

@@ -97,20 +97,17 @@ def initial_model(cells: Mapping[Levels, Sums], form: CovarianceForm, random_onl
     return MixedModel(fixed, noise, covariances, {}, random_only=random_only)
 
 
-def em_step(cells: Mapping[Levels, Sums], model: MixedModel, form: CovarianceForm = "full") -> MixedModel:
-    """β by generalized least squares, which takes far fewer rounds than the paper's update; then u, σ² and Σu."""
+def em_step(
+    cells: Mapping[Levels, Sums], model: MixedModel, form: CovarianceForm = "full", keep_fixed: bool = False
+) -> MixedModel:
+    """β by generalized least squares, unless it is kept because SGD has fitted it; then u, σ² and Σu."""
     roots = {factor: matrix_root(covariance) for factor, covariance in model.covariances.items()}
     clusters = _clusters(cells)
     posteriors = [
         Posterior(c.zz, linalg.block_diag(*(roots[factor_of(level)] for level in c.levels)), model.noise)
         for c in clusters
     ]
-    left, right = np.zeros((len(model.fixed),) * 2), np.zeros_like(model.fixed)
-    for cluster, posterior in zip(clusters, posteriors, strict=True):
-        absorbed = posterior.mean(cluster.zx).T
-        left += cluster.total.zz - absorbed @ cluster.zx
-        right += cluster.total.zy - absorbed @ cluster.zy
-    fixed = _least_squares(left, right, model.random_only)
+    fixed = model.fixed if keep_fixed else _generalized_least_squares(clusters, posteriors, model)
 
     effects, log_likelihood, squares, width = {}, 0.0, 0.0, len(fixed)
     moments: dict[str, list[Floats]] = {factor: [] for factor in roots}
@@ -178,6 +175,15 @@ def _clusters(cells: Mapping[Levels, Sums]) -> list[_Cluster]:
         total = _total([sums for _, sums in members])
         clusters.append(_Cluster(names, total, zz.reshape(size * width, -1), zx.reshape(-1, width), zy.ravel()))
     return clusters
+
+
+def _generalized_least_squares(clusters: list[_Cluster], posteriors: list[Posterior], model: MixedModel) -> Floats:
+    left, right = np.zeros((len(model.fixed),) * 2), np.zeros_like(model.fixed)
+    for cluster, posterior in zip(clusters, posteriors, strict=True):
+        absorbed = posterior.mean(cluster.zx).T
+        left += cluster.total.zz - absorbed @ cluster.zx
+        right += cluster.total.zy - absorbed @ cluster.zy
+    return _least_squares(left, right, model.random_only)
 
 
 def _total(sums: Sequence[Sums]) -> Sums:

@@ -5,28 +5,30 @@ from dataclasses import replace
 import numpy as np
 
 from gazekit.geometry.arrays import Floats
+from gazekit.models.estimator import History
 from gazekit.models.readout import EffectPredictor, Prior, Readout
 from gazekit.runs.settings import ModelSettings
 from gazekit.training.regression.feature_table import FeatureTable
 from gazekit.training.regression.mixed_effects import MixedModel, em_step, initial_model, matrix_root
 
-EM_STEPS = 4
-"""For each round of SGD. More would fit Σu to the few people at hand, and suit new ones worse."""
-GUESS_UNITS, GUESS_PENALTY = 128, 0.01
+H_UNITS, H_PENALTY = 128, 0.01
 
 
 def fit_mixed(
-    table: FeatureTable, settings: ModelSettings, weights: Floats, steps: int = EM_STEPS, random_only: int = 0
-) -> tuple[Readout, list[float]]:
-    """The mixed model on fixed features, and its log-likelihood for each sample after each step."""
-    models: list[MixedModel] = []
-    likelihoods = np.zeros(steps)
-    for cells in table.cells(settings.group, weights / weights[weights > 0].mean()):
-        model = initial_model(cells, settings.covariance, random_only)
-        for step in range(steps):
-            model = em_step(cells, model, settings.covariance)
-            likelihoods[step] += model.log_likelihood / np.count_nonzero(weights)
-        models.append(model)
+    table: FeatureTable, settings: ModelSettings, steps: int, random_only: int = 0
+) -> tuple[Readout, History]:
+    """The mixed model on fixed features, and how each step of EM went."""
+    cells, likelihoods, errors_deg = table.cells(settings.group), [], []
+    models = [initial_model(of_axis, settings.covariance, random_only) for of_axis in cells]
+    for _ in range(steps):
+        models = [em_step(*pair, settings.covariance) for pair in zip(cells, models, strict=True)]
+        likelihoods.append(sum(model.log_likelihood for model in models) / len(table.samples))
+        errors_deg.append(table.error_deg(as_readout(models)))
+    return as_readout(models), History(log_likelihood=likelihoods, fitted_error_deg=errors_deg)
+
+
+def as_readout(models: list[MixedModel]) -> Readout:
+    """From the model for pitch and that for yaw."""
     fixed = np.array([model.fixed for model in models])
     width = fixed.shape[1]
 
@@ -37,13 +39,13 @@ def fit_mixed(
         )
 
     effects = {level: np.array([model.effects[level] for model in models]) for level in models[0].effects}
-    priors: dict[str, Prior] = {factor: prior(factor) for factor in settings.group}
-    return Readout(fixed, np.array([model.noise for model in models]), priors, effects), likelihoods.tolist()
+    priors = {factor: prior(factor) for factor in models[0].covariances}
+    return Readout(fixed, np.array([model.noise for model in models]), priors, effects)
 
 
 def with_predictors(readout: Readout, table: FeatureTable, settings: ModelSettings) -> Readout:
     """Adds h() for each factor: a ridge regression from Γ, or from it and a layer of random units, to Γu."""
-    width, units = readout.fixed.shape[1], GUESS_UNITS if settings.unseen == "nonlinear" else 0
+    width, units = readout.fixed.shape[1], H_UNITS if settings.unseen == "nonlinear" else 0
     mean_square = np.mean([np.square(features).sum(axis=2).mean() for _, _, features in table])
     hidden = np.random.default_rng(settings.seed).normal(0, 2 / np.sqrt(mean_square), (2, width, units))
     layer, gram = EffectPredictor(hidden, np.empty(0)), np.zeros((2, width + units, width + units))
@@ -53,7 +55,7 @@ def with_predictors(readout: Readout, table: FeatureTable, settings: ModelSettin
         gram += widened @ widened.transpose(0, 2, 1)
         for factor, product in products.items():
             product += widened @ np.vecdot(features, readout.effects[grouping.level(factor)]).T[..., None]
-    gram += GUESS_PENALTY * len(table.samples) * np.eye(width + units)
+    gram += H_PENALTY * len(table.samples) * np.eye(width + units)
     predictors = {
         factor: EffectPredictor(hidden, np.linalg.solve(gram, product)[..., 0]) for factor, product in products.items()
     }

@@ -13,7 +13,7 @@ from gazekit.models.pretrained import pretrained, with_frozen_network
 from gazekit.models.regression import tukey_weights
 from gazekit.models.uncertainty import USUAL_SPREAD_DEG, Uncertainty
 from gazekit.samples.loading import Samples
-from gazekit.training.regression.calibration import APPEARANCE, PERSON, Layout, calibrate
+from gazekit.training.regression.calibration import PERSON_APPEARANCE, Layout, calibrate
 from gazekit.training.regression.label_geometry import label_corrections
 
 MAX_EVENTS = 1600
@@ -29,11 +29,23 @@ class PersonalRegression:
     uncertainty: Uncertainty
     left_out_deg: float
     """The median error on a sample that is left out."""
-    common_gaze_rad: Floats
-    """Each row's label without its device's effect and `yaw_shift_rad`, which a network is slow to learn."""
-    weights: Floats
-    """For each row: the dataset's weight, lowered where the label is noisy or wrong."""
     yaw_shift_rad: float
+    left_out_rad: Floats
+    """For each row, the error on its event when that is left out. NaN for an event that was not learned from."""
+
+    def for_network(self, samples: Samples, devices: Ints) -> tuple[Floats, Floats]:
+        """Each row's label and weight.
+
+        The label is without its device's effect and `yaw_shift_rad`, which a network is slow to learn. The weight is
+        the dataset's, lowered where the label is noisy or wrong.
+        """
+        common_rad, errors_rad = np.empty((len(samples), 2)), np.empty(len(samples))
+        for part in chunks(np.arange(len(samples))):
+            described = self.features(samples.inputs(part), None)
+            common_rad[part] = samples.gaze_rad[part] - np.vecdot(described, self.device_effects[devices[part]])
+            errors_rad[part] = np.linalg.norm(common_rad[part] - np.vecdot(described, self.fixed), axis=1)
+        errors_rad = np.where(np.isnan(self.left_out_rad), errors_rad, self.left_out_rad)
+        return common_rad - [0, self.yaw_shift_rad], _robust_weights(samples, errors_rad)
 
 
 def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> PersonalRegression:
@@ -46,7 +58,8 @@ def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> Pers
     first_rows = np.unique(samples.events, return_index=True)[1]
     chosen = np.union1d(evenly(len(first_rows), MAX_EVENTS), samples.events[np.unique(devices, return_index=True)[1]])
     rows, first_rows = np.flatnonzero(np.isin(samples.events, chosen)), first_rows[chosen]
-    layout, columns, gaze_rad = _event_means(bare, samples, rows, np.searchsorted(chosen, samples.events[rows]))
+    events = np.searchsorted(chosen, samples.events[rows])
+    layout, columns, gaze_rad = _event_means(bare, samples, rows, events)
     centre = columns.mean(axis=0)
     centre[:, 0] = 0
     columns -= centre
@@ -62,22 +75,11 @@ def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> Pers
 
     spec = bare.spec.model_copy(update={"blocks": ("calibration",)})
     features = Features(spec, bare.tensors | {"calibration.centre": centre[:, 1:]})
-    of_device_rad, errors_rad = np.empty((len(samples), 2)), np.empty(len(samples))
-    for part in chunks(np.arange(len(samples))):
-        described = features(samples.inputs(part), None)
-        of_device_rad[part] = np.vecdot(described, found.device_effects[devices[part]])
-        residuals_rad = samples.gaze_rad[part] - of_device_rad[part] - np.vecdot(described, found.fixed)
-        errors_rad[part] = np.linalg.norm(residuals_rad, axis=1)
-    left_out_rad = np.linalg.norm(found.left_out_rad, axis=1)
-    errors_rad[rows] = left_out_rad[np.searchsorted(chosen, samples.events[rows])]
-    left_out_deg = float(np.degrees(np.median(left_out_rad))) + 1e-3
+    of_events_rad, left_out_rad = np.linalg.norm(found.left_out_rad, axis=1), np.full(len(samples), np.nan)
+    left_out_rad[rows], left_out_deg = of_events_rad[events], float(np.degrees(np.median(of_events_rad))) + 1e-3
     spread_deg = float(np.degrees(np.exp(centre[:, SPREAD].mean()))) if bare.frozen else USUAL_SPREAD_DEG
-    appearance = layout.columns({name: PERSON[name] for name in APPEARANCE})
+    appearance = layout.columns(PERSON_APPEARANCE)
     uncertainty = Uncertainty.of_calibration(columns, appearance, left_out_deg, found.sessions, spread_deg)
-    common_rad, trusted = (
-        samples.gaze_rad - of_device_rad - [0, found.yaw_shift_rad],
-        _robust_weights(samples, errors_rad),
-    )
     return PersonalRegression(
         features,
         layout,
@@ -85,9 +87,8 @@ def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> Pers
         found.device_effects,
         uncertainty,
         left_out_deg,
-        common_rad,
-        trusted,
         found.yaw_shift_rad,
+        left_out_rad,
     )
 
 
