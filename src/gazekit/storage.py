@@ -127,3 +127,11 @@ def file_sha256(path: Path) -> str:
 def digest(*parts: object) -> str:
     """A short key that changes whenever the `repr` of any part does."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def disk_bytes(path: Path) -> int:
+    total = 0
+    for file in [path, *path.rglob("*")]:
+        with suppress(FileNotFoundError):  # another command may be at work
+            total += file.stat().st_size if file.is_file() else 0
+    return total

@@ -181,8 +181,8 @@ def test_a_resized_window_pauses_and_resume_does_the_rest(collect, protocol, sit
     process = collect("--resume")
     sitter.begin()
     assert "build-dataset" in finished(process)
-    first, second = ([event.target_px for event in session.events()] for session in study.sessions())
-    assert len(set(first + second)) == 4 and second[0] == first[-1]
+    counted = [event.target_px for session in study.sessions() for event in session.events() if not event.rejected]
+    assert len(set(counted)) == len(counted) == 4
 
 
 def test_a_camera_that_disappears_ends_the_session_in_good_order(

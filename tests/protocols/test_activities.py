@@ -73,6 +73,63 @@ def test_a_document_wraps_at_spaces_and_continues_a_list():
     assert document.caret_cell() == (2, 2)
 
 
+def test_enter_on_an_empty_item_leaves_the_list():
+    document = Document(20)
+    document.toggle_list()
+    document.type("one")
+    document.press("enter")
+    document.press("enter")
+    document.type("after")
+    assert document.text == "• one\nafter"
+
+
+def test_a_selection_is_replaced_and_that_is_undone_and_redone():
+    document = Document(20)
+    document.type("one ")
+    document.type("two")
+    for _ in range(2):
+        document.press("left", shift=True)
+    document.type("en")
+    assert document.text == "one ten"
+    versions = []
+    for key in ("undo", "undo", "undo", "redo", "redo"):
+        document.press(key)
+        versions.append(document.text)
+    assert versions == ["one two", "one ", "", "one ", "one two"]
+
+
+def test_a_drag_and_a_double_click_select_what_a_tool_then_changes():
+    editor = start("editor")
+    editor.react(Press("text", 0, text="one two three"))
+    line = texts(editor)[-1]
+    editor.react(Press("click", 0, (line.x, line.y)))
+    editor.react(Press("text", 1, (line.x + 3 * line.cell_width, line.y)))
+    click(editor, "Bold")
+    for time_ns in (10**9, 10**9 + 10**8):
+        editor.react(Press("click", time_ns, (line.x + 9 * line.cell_width, line.y)))
+    editor.react(Press("key", 0, key="backspace"))
+    assert [(text.text, text.bold) for text in texts(editor)[-2:]] == [("one", True), (" two ", False)]
+
+
+@pytest.mark.parametrize("pieces", [["caf", "é"], ["cafe", "\u0301"], ["cafe\u0301"]])
+def test_a_composed_letter_takes_one_cell(pieces):
+    editor = start("editor")
+    for piece in pieces:
+        editor.react(Press("text", 0, text=piece))
+    assert texts(editor)[-1].text == "café"
+
+
+@given(st.lists(st.one_of(st.sampled_from(typing.get_args(Key)), st.sampled_from(["a ", "b", "é"])), max_size=40))
+def test_undo_leads_back_to_an_empty_page(presses):
+    document = Document(7)
+    for number, press in enumerate(presses):
+        document.press(press, number % 3 == 0) if press in typing.get_args(Key) else document.type(press)
+        assert len(document.styles) == len(document.text) >= document.selection.stop
+    for _ in presses:
+        document.press("undo")
+    assert not document.text
+
+
 @given(st.text("ab \n", max_size=60))
 def test_rows_hold_every_place_of_the_caret_once(text):
     document = Document(7)

@@ -6,8 +6,9 @@ import pytest
 
 from gazekit.protocols.cards import Advice, card_buttons, pause_button
 from gazekit.protocols.protocol import BUILT_IN, Protocol
-from gazekit.protocols.runner import READY, Position, Runner
+from gazekit.protocols.runner import READY, Runner
 from gazekit.protocols.scene import Press, Preview, Stage, Text
+from gazekit.protocols.step import Position
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
@@ -20,8 +21,8 @@ STAGE = Stage("laptop", 1600, 1000)
 class Driver:
     """A front end that shows each scene at once."""
 
-    def __init__(self, *steps, **options):
-        self.runner, self.now_ns = Runner(Protocol(name="test", step=steps), STAGE, 1, **options), 0
+    def __init__(self, *steps, stage=STAGE, **options):
+        self.runner, self.now_ns = Runner(Protocol(name="test", step=steps), stage, 1, **options), 0
         self.press()
 
     def wait(self, ms):
@@ -32,6 +33,11 @@ class Driver:
     def press(self, after_ms=0, **what):
         self.wait(after_ms)
         self.runner.press(Press("click" if "point_px" in what else "key", self.now_ns, **what))
+
+    def type(self, text, gap_ms=150):
+        for letter in text:
+            self.press(gap_ms, key="enter" if letter == "\n" else "other")
+            self.runner.press(Press("text", self.now_ns, text=letter.strip("\n")))
 
     def next_target(self):
         while not self.runner.scene.target and not self.runner.completed:
@@ -100,8 +106,81 @@ def test_a_lost_face_pauses_until_it_is_back_but_a_persons_own_pause_stays():
 def test_a_finger_can_pause_and_finish():
     driver = Driver(Activity())
     driver.press(point_px=pause_button(STAGE, driver.runner.scene).centre)
-    driver.press(point_px=card_buttons(STAGE)[1].centre)
+    driver.press(700, point_px=card_buttons(STAGE)[1].centre)
+    assert "Finish now?" in driver.texts()
+    driver.press(700, point_px=card_buttons(STAGE)[0].centre)
     assert driver.runner.finished and not driver.runner.completed
+
+
+@pytest.mark.parametrize("gap_ms", [60, 150, 400])
+def test_typing_on_as_the_editor_ends_skips_no_instructions(gap_ms):
+    driver = Driver(Activity(minutes=0.05), Circles())
+    driver.type("one line\nand another\n" * 12, gap_ms)
+    assert "Follow the circle" in driver.texts()
+    driver.press(900, key="enter")
+    assert driver.runner.scene.target
+
+
+def test_a_letter_of_some_text_is_no_press_for_a_circle():
+    driver = Driver(Circles(targets=3))
+    driver.wait(1100)
+    driver.type("words", 100)
+    assert driver.runner.position.done == 0
+
+
+@pytest.mark.parametrize("gap_ms", [120, 450, 800, 1500])
+@pytest.mark.parametrize("cause", ["the game ends", "the face is lost"])
+def test_tapping_on_where_finish_appears_never_finishes(gap_ms, cause):
+    phone = Stage("phone", 720, 1480)
+    driver = Driver(Activity(minutes=0.05 if cause == "the game ends" else 10), Circles(), stage=phone)
+    for tap in range(60):
+        driver.press(gap_ms, point_px=card_buttons(phone)[1].centre)
+        if tap == 10 and cause == "the face is lost":
+            driver.runner.advise(Advice("No face", blocks=True))
+    assert not driver.runner.finished and not driver.runner.scene.source
+
+
+@pytest.mark.parametrize("gap_ms", [80, 300, 900])
+def test_a_double_tap_on_pause_stays_paused(gap_ms):
+    driver = Driver(Activity())
+    point_px = pause_button(STAGE, driver.runner.scene).centre
+    driver.press(point_px=point_px)
+    driver.press(gap_ms, point_px=point_px)
+    assert "Paused" in driver.texts() and not driver.runner.scene.source
+
+
+@pytest.mark.parametrize("back", ["back", "backspace"])
+def test_a_remote_can_pause_go_on_and_finish_and_an_arrow_starts_nothing(back):
+    driver = Driver(Circles(), stage=Stage("tv", 1920, 1080))
+    driver.press(500, key=back)
+    for key in ("left", "up", "down", "right"):
+        driver.press(700, key=key)
+        assert "Paused" in driver.texts()
+    driver.press(300, key="enter")
+    assert driver.runner.scene.target
+    for key in (back, "left", "enter", "enter"):
+        driver.press(700, key=key)
+    assert "Paused" in driver.texts()  # the question's own answer is "Not yet"
+    for key in ("left", "enter", "right", "enter"):
+        driver.press(700, key=key)
+    assert driver.runner.finished
+
+
+def test_leaving_at_the_preview_asks_nothing():
+    runner = Runner(BUILT_IN["explicit"], STAGE, 1)
+    runner.shown(runner.scene_id, 0)
+    runner.press(Press("click", 1, card_buttons(STAGE)[1].centre))
+    assert runner.finished
+
+
+def test_a_slow_link_shortens_only_the_wait_between_targets():
+    driver = Driver(Circles(targets=2))
+    driver.runner.lag_ns = 100 * MS
+    driver.wait(0)
+    assert driver.runner.expires_ns == driver.now_ns + 2000 * MS
+    driver.press(1500)
+    driver.wait(0)
+    assert driver.runner.expires_ns == driver.now_ns + driver.runner.scene.duration_ns - 100 * MS
 
 
 def test_the_pause_button_gives_way_to_a_target():

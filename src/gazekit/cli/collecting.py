@@ -20,10 +20,11 @@ from gazekit.cli.options import (
     MonitorOption,
     NewOption,
     ParticipantOption,
+    PublicUrlOption,
     StudyOption,
     use_models,
 )
-from gazekit.wording import counted
+from gazekit.wording import counted, joined
 
 if TYPE_CHECKING:
     from gazekit.recording.live.session import Recorded
@@ -86,33 +87,49 @@ def serve(
     device: Annotated[str | None, typer.Option(help="Default: each page asks which device it is.")] = None,
     protocol: Annotated[str, typer.Option(metavar="NAME|FILE", help=f"{_PROTOCOLS}, or a TOML file.")] = "explicit",
     lan: Annotated[bool, typer.Option("--lan", help="Let other devices on the network connect, over HTTPS.")] = False,
+    public_url: PublicUrlOption = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
     cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own certificate, as PEM.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
-    new_token: Annotated[bool, typer.Option("--new-token", help="Unpair all devices.")] = False,
+    new_token: Annotated[
+        bool, typer.Option("--new-token", help="Unpair all devices, and move your live page.")
+    ] = False,
     consent: ConsentOption = False,
     new: NewOption = False,
     face_check: FaceCheckOption = True,
     models: ModelsOption = None,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Record in the browser of a phone, tablet or TV, and show the live gaze there."""
-    from gazekit.collector.web.host import Host
+    """Record in browsers: a paired phone, tablet or TV, and everybody who has a link from gazekit invite."""
+    from gazekit.collector.links.store import LinkStore
+    from gazekit.collector.web.guest import Guest
     from gazekit.protocols.protocol import load_protocol
     from gazekit.recording.study import Study
     from gazekit.workflows import serve as workflow
 
     use_models(models)
-    opened, plan = Study(study), load_protocol(protocol)
-    participant = questions.participant_name(opened, participant, new)
-    device = device and questions.device_name(opened, device, new)
-    host = Host(opened, participant, plan, device, consent, face_check, workflow.trackers(opened), print_recorded)
+    opened, plan, paired = Study(study), load_protocol(protocol), None
+    links = [link for link in LinkStore(opened).all() if not (link.is_revoked or link.is_expired)]
+    if participant or device or consent or not (LinkStore(opened).all() or public_url):
+        name = questions.participant_name(opened, participant, new)
+        paired = Guest(name, plan, None, device and questions.device_name(opened, device, new), consent)
 
-    def announce(urls: list[str]) -> None:
-        out.print(f"Recording {participant} with the protocol {plan.name}. Ctrl+C stops the server.")
-        _print_pairing(urls, lan, self_signed=lan and not cert)
+    def announce(addresses: workflow.Addresses) -> None:
+        whom = [paired.participant] if paired else []
+        whom += [counted(len(links), "link")] if links or not paired else []
+        out.print(f"Recording {joined(whom, 'and')} with the protocol {plan.name}. Ctrl+C stops the server.")
+        if paired:
+            _print_pairing(addresses.pairing, lan or bool(public_url), self_signed=lan and not (cert or public_url))
+        out.print(f"Your live page, which is not for participants: {addresses.researcher}")
+        if public_url:
+            out.print(f"The proxy must pass requests to {addresses.local}")
+        elif not lan:
+            out.print("Only this computer can connect. For a phone or TV, add --lan or --public-url.")
 
-    workflow.serve(host, announce, port=port, lan=lan, certificate=cert, key=key, new_token=new_token)
+    host = workflow.host_for(opened, plan, paired, face_check, print_recorded)
+    workflow.serve(
+        host, announce, port=port, lan=lan, certificate=cert, key=key, new_token=new_token, public_url=public_url
+    )
     next_step("build-dataset", study)
 
 
@@ -134,8 +151,6 @@ def _print_pairing(urls: list[str], lan: bool, self_signed: bool) -> None:
             "Details, then go on to the site.",
             soft_wrap=False,
         )
-    if not lan:
-        out.print("Only this computer can connect. For a phone or TV, add --lan.")
 
 
 def print_recorded(recorded: "Recorded") -> None:

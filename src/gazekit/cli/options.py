@@ -46,6 +46,10 @@ KindOption = Annotated[Kind | None, typer.Option("--kind", help="Default: from t
 DiagonalOption = Annotated[
     float | None, typer.Option("--diagonal", metavar="INCHES", min=2, max=400, help="The screen's size.")
 ]
+PublicUrlOption = Annotated[
+    str | None,
+    typer.Option("--public-url", metavar="URL", help="Where a proxy, such as nginx or Caddy, offers the study."),
+]
 NewOption = Annotated[bool, typer.Option("--new", help="A name that resembles a known one is meant as written.")]
 ConsentOption = Annotated[bool, typer.Option("--consent", help="States that the participant has agreed.")]
 

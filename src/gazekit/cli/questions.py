@@ -41,7 +41,7 @@ def ask_consent(study: "Study", participant: str, stated: bool, background: bool
         raise GazekitError(
             f"{participant} has not agreed to be recorded. Run this in a terminal, or pass --consent once they have."
         )
-    out.print(f"\n{text}\n", soft_wrap=False)
+    out.print(f"\nConsent of {participant}\n\n{text}\n", soft_wrap=False)
     if not typer.confirm(f"Do you, {participant}, agree?"):
         raise GazekitError("Without consent nothing is recorded.")
     return consent_now(text, "asked")

@@ -105,4 +105,5 @@ def _cell_text(cell: "Cell | None") -> str:
         return "missing"
     built = [f"{cell.samples:,}"] if cell.samples or not cell.unbuilt_events else []
     unbuilt = [f"{cell.unbuilt_events:,} to build"] if cell.unbuilt_events else []
-    return f"{' + '.join(built + unbuilt)}\n{counted(cell.sessions, 'session')}\n{decimal(cell.disk_bytes)}"
+    sessions = counted(cell.sessions, "session") + f", {cell.unfinished} unfinished" * bool(cell.unfinished)
+    return f"{' + '.join(built + unbuilt)}\n{sessions}\n{decimal(cell.disk_bytes)}"

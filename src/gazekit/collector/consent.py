@@ -43,9 +43,8 @@ def consent_now(text: str, how: Literal["asked", "stated"]) -> Consent:
 
 def earlier_consent(study: Study, participant: str, text: str) -> Consent | None:
     """One that this participant gave to these very words. It lives in their sessions, so it goes when those go."""
-    for folder in study.session_folders():
-        if folder.parts[-3] == participant and (folder / SETUP_FILE).exists():
-            with suppress(DamagedFileError):
-                if (consent := Setup.read(folder / SETUP_FILE).consent) and consent.text == text:
-                    return consent
+    for file in sorted((study.recordings / participant).glob(f"[!.]*/[!.]*/{SETUP_FILE}")):
+        with suppress(DamagedFileError):
+            if (consent := Setup.read(file).consent) and consent.text == text:
+                return consent
     return None

@@ -71,6 +71,11 @@ class FaceCheck:
         seen = self._seen
         return seen[1] if seen and now_ns - seen[0] <= PATIENCE_NS else self._missing
 
+    @property
+    def latest_advice(self) -> Advice:
+        """As of the last picture. That pictures come late over a network is no fault of the camera."""
+        return self.advice(self._previous.time_ns if self._previous else 0)
+
     def _check_frame(self, frame: Frame) -> FrameStatus:
         """Stricter than a build about a second face, since the participant can still do something about it."""
         checked = self._checker(frame.bgr, frame.time_ns)

@@ -1,6 +1,7 @@
 """Holds the hardware at hand against a device's description: describes a new one, and notices a swap or a turn."""
 
 import math
+import sys
 from typing import get_args
 
 import cv2
@@ -14,6 +15,7 @@ from gazekit.recording.devices.device import Device
 from gazekit.recording.study import Study
 from gazekit.storage import validated
 
+_RETINA_SCALE = 2
 _PIXEL_TOLERANCE = 0.01
 """Browsers give sizes in rounded, scaled pixels."""
 
@@ -35,6 +37,18 @@ def describe_monitor(monitor: Monitor, kind: Kind, diagonal_in: float | None = N
 
 def has_screen(device: Device, size_px: tuple[int, int]) -> bool:
     return all(math.isclose(a, b, rel_tol=_PIXEL_TOLERANCE) for a, b in zip(device.screen_px, size_px, strict=True))
+
+
+def in_scaled_pixels(device: Device, size_px: tuple[int, int], scale: float) -> Device:
+    """With these pixels, if they are the described ones times `scale`. One screen may be counted in points too."""
+    if not has_screen(device, (round(size_px[0] / scale), round(size_px[1] / scale))):
+        return device
+    return changed(device, {"width_px": size_px[0], "height_px": size_px[1]})
+
+
+def as_the_system_counts(device: Device, monitor: Monitor) -> Device:
+    """A browser may have described a Retina screen in pixels, where macOS counts points."""
+    return in_scaled_pixels(device, monitor.size_px, 1 / _RETINA_SCALE) if sys.platform == "darwin" else device
 
 
 def hardware_difference(device: Device, size_px: tuple[int, int], camera_name: str | None = None) -> str | None:

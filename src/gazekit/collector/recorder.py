@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Self
 
 from gazekit.protocols.cards import Advice
-from gazekit.protocols.runner import START, Position, Runner
+from gazekit.protocols.runner import Runner
 from gazekit.protocols.scene import Press
+from gazekit.protocols.step import Position
 from gazekit.recording.devices.device import Device
-from gazekit.recording.live.log import Disturbed, Issued, Pressed, Shown
+from gazekit.recording.live.log import LOG_FILE, Disturbed, Issued, Pressed, Shown, read_log
+from gazekit.recording.live.resuming import position_after
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.live.setup import Setup
 from gazekit.recording.live.writer import SessionWriter
@@ -60,28 +62,32 @@ class Recorder:
     The session's folder is made with the first scene that is recorded, so leaving at the preview leaves nothing.
     """
 
-    def __init__(self, runner: Runner, open_writer: Callable[[], SessionWriter], zero_ns: int = 0) -> None:
-        self.runner = runner
+    def __init__(
+        self, setup: Setup, runner: Runner, open_writer: Callable[[], SessionWriter], zero_ns: int = 0
+    ) -> None:
+        self.setup, self.runner = setup, runner
         self.writer: SessionWriter | None = None
         self._open_writer, self._zero_ns = open_writer, zero_ns
-        self._issued = 0
+        self._issued = self._implicit_events = 0
+        self._may_be_ahead = False
+        """Whether the runner may have counted a target that the log does not, or the reverse."""
 
     @classmethod
-    def start(
-        cls, destination: Destination, setup: Setup, info: SessionInfo, zero_ns: int = 0, at: Position = START
-    ) -> Self:
+    def start(cls, destination: Destination, setup: Setup, info: SessionInfo, zero_ns: int = 0) -> Self:
         assert setup.plan is not None
-        return cls(
-            Runner(setup.plan, setup.stage, setup.seed, at), lambda: destination.new_session(setup, info), zero_ns
-        )
+        runner = Runner(setup.plan, setup.stage, setup.seed, setup.start)
+        return cls(setup, runner, lambda: destination.new_session(setup, info), zero_ns)
 
     @classmethod
     def reopen(cls, session: LiveSession) -> Self:
         """Goes on in the same session and on the same clock, as a page does after its server has restarted."""
-        setup, last = session.setup, last_scene(session)
+        setup, last = session.setup, max((r.scene for r in session.records if isinstance(r, Issued)), default=0)
         assert setup.plan is not None
-        recorder = cls(Runner(setup.plan, setup.stage, setup.seed, last.position, last.scene), lambda: writer)
+        runner = Runner(setup.plan, setup.stage, setup.seed, position_after(setup, session.records), last)
+        runner.pause()
+        recorder = cls(setup, runner, lambda: writer)
         recorder.writer = writer = SessionWriter(session)
+        recorder._may_be_ahead = True
         recorder._issue()
         return recorder
 
@@ -89,17 +95,34 @@ class Recorder:
     def completed(self) -> bool:
         return self.runner.completed
 
+    @property
+    def samples(self) -> int:
+        """About how many events count so far, without reading the log."""
+        assert self.setup.plan is not None
+        steps = self.setup.plan.step
+
+        def targets(position: Position) -> int:
+            before = sum(getattr(step, "targets", 0) for step in steps[: position.step])
+            return before + sum(position.done for step in steps[position.step :][:1] if not step.duration_s)
+
+        return targets(self.runner.position) - targets(self.setup.start) + self._implicit_events
+
     def shown(self, scene_id: int, time_ns: int) -> None:
         self._issue()
         self.runner.shown(scene_id, time_ns)
         if self.writer:
             self.writer.add(Shown(time_ns=time_ns - self._zero_ns, scene=scene_id))
+            self._may_be_ahead |= self.runner.scene.target is not None
+            if scene_id == self.runner.scene_id and self.runner.scene.source is None:
+                self._follow_the_log()
 
     def press(self, press: Press) -> None:
         time_ns = press.time_ns - self._zero_ns
-        if self.writer and self.writer.source_at(time_ns) and press.kind != "text" and not self.runner.pauses(press):
-            point_px = press.point_px and self.runner.stage.to_screen_px(press.point_px)
+        if self.writer and self.writer.source_at(time_ns) and self.runner.is_event(press):
+            point_px = press.point_px or press.focus_px
+            point_px = point_px and self.runner.stage.to_screen_px(point_px)
             self.writer.add(Pressed(time_ns=time_ns, kind=press.kind, point_px=point_px))
+            self._implicit_events += self.writer.source_at(time_ns) == "implicit"
         self.runner.press(press)
         self._issue()
 
@@ -117,11 +140,22 @@ class Recorder:
             self.writer.add(Disturbed(time_ns=time_ns - self._zero_ns))
         self.runner.pause()
         self._issue()
+        self._may_be_ahead = True
+        self._follow_the_log()
 
     def add_frame(self, frame: Frame) -> None:
         """May be called from another thread than the rest."""
         if self.writer:
             self.writer.add_frame(replace(frame, time_ns=frame.time_ns - self._zero_ns))
+
+    def _follow_the_log(self) -> None:
+        """A turn voids the last targets, and a press may come just as a card does. All before is in the log by now."""
+        if self.writer and self._may_be_ahead:
+            self._may_be_ahead, position = False, position_after(self.setup, read_log(self.writer.folder / LOG_FILE))
+            if position[:2] != self.runner.position[:2]:
+                self.runner.go_to(position)
+                self.runner.pause()
+                self._issue()
 
     def _issue(self) -> None:
         runner, scene = self.runner, self.runner.scene
@@ -134,7 +168,3 @@ class Recorder:
         self.writer.add(
             Issued(scene=self._issued, source=scene.source, target=target, focus_px=focus_px, position=runner.position)
         )
-
-
-def last_scene(session: LiveSession) -> Issued:
-    return next((record for record in reversed(session.records) if isinstance(record, Issued)), Issued(scene=0))

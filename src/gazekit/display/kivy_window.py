@@ -8,13 +8,13 @@ from typing import Any
 from gazekit.display.screens import Monitor
 from gazekit.display.window import Window, font_file, left_edge, mirrored_preview
 from gazekit.errors import GazekitError, import_extra
-from gazekit.protocols.scene import Box, Circle, Key, Press, Shape, Stage, Text
+from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Press, Shape, Stage, Text
 from gazekit.video.camera import now_ns
 
 _ENVIRONMENT = {"KIVY_NO_ARGS": "1", "KIVY_NO_CONFIG": "1", "KIVY_NO_FILELOG": "1", "KIVY_LOG_MODE": "PYTHON"}
 _KEYS: dict[int, Key] = {
     8: "backspace", 13: "enter", 27: "escape", 127: "delete", 271: "enter", 273: "up", 274: "down", 275: "right",
-    276: "left", 278: "home", 279: "end",
+    276: "left", 278: "home", 279: "end", 1073742094: "back",
 }  # fmt: skip
 
 
@@ -28,6 +28,7 @@ class KivyWindow(Window):
         self._behind = False
         self._window.bind(
             on_touch_down=self._touch_down,
+            on_touch_move=self._touch_move,
             on_key_down=self._key_down,
             on_key_up=lambda _window, key, *_: self._held.discard(key),
             on_textinput=lambda _window, text: self._presses.append(Press("text", now_ns(), text=text)),
@@ -57,12 +58,23 @@ class KivyWindow(Window):
     def _touch_down(self, _window: Any, touch: Any) -> bool:
         if not touch.is_mouse_scrolling:  # desktops hand a touch to Kivy as a click, so the device's kind has to tell
             point_px = self._to_stage_px((touch.sx, 1 - touch.sy), (1, 1))
-            self._presses.append(Press("touch" if self.stage.handheld else "click", now_ns(), point_px))
+            shift = "shift" in self._window.modifiers
+            self._presses.append(Press("touch" if self.stage.handheld else "click", now_ns(), point_px, shift=shift))
         return True
 
-    def _key_down(self, _window: Any, key: int, *_: Any) -> bool:
-        self._presses.append(Press("text" if key in self._held else "key", now_ns(), key=_KEYS.get(key, "other")))
-        self._held.add(key)
+    def _touch_move(self, _window: Any, touch: Any) -> bool:
+        now_px, down_px = (self._to_stage_px((x, 1 - y), (1, 1)) for x, y in (touch.spos, (touch.osx, touch.osy)))
+        self._presses += self._dragged(now_px, down_px)
+        return True
+
+    def _key_down(self, _window: Any, code: int, _scancode: int, letter: str | None, modifiers: list[str]) -> bool:
+        key = _KEYS.get(code, "other")
+        if {"ctrl", "meta"} & set(modifiers) and "alt" not in modifiers:  # Ctrl with Alt is AltGr, which types
+            key = SHORTCUTS.get(letter or "", "other")
+        self._presses.append(
+            Press("text" if code in self._held else "key", now_ns(), key=key, shift="shift" in modifiers)
+        )
+        self._held.add(code)
         return True
 
     def _request_close(self, *_: Any, **__: Any) -> bool:

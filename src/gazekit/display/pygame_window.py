@@ -14,7 +14,7 @@ import pygame
 from gazekit.display.screens import Monitor
 from gazekit.display.window import Window, font_file, left_edge, mirrored_preview
 from gazekit.errors import GazekitError
-from gazekit.protocols.scene import Box, Circle, Key, Press, Shape, Stage, Text
+from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Point, Press, Shape, Stage, Text
 from gazekit.video.camera import now_ns
 
 if not getattr(pygame, "IS_CE", False):  # both install into one folder, and the later one wins
@@ -35,6 +35,7 @@ _KEYS: dict[int, Key] = {
     pygame.K_HOME: "home",
     pygame.K_END: "end",
     pygame.K_ESCAPE: "escape",
+    pygame.K_AC_BACK: "back",
 }
 _HAT: dict[tuple[int, int], Key] = {(-1, 0): "left", (1, 0): "right", (0, 1): "up", (0, -1): "down"}
 _PAD_BUTTONS: dict[int, Key] = {
@@ -76,6 +77,7 @@ class PygameWindow(Window):
         self._held: set[int] = set()
         self._pads: dict[int, pygame.joystick.JoystickType] = {}
         self._stick = [0, 0]
+        self._down_px: Point | None = None
         self._exposed = self._behind = False
 
     @property
@@ -104,10 +106,14 @@ class PygameWindow(Window):
             case pygame.WINDOWFOCUSLOST | pygame.WINDOWFOCUSGAINED:
                 self._behind = event.type == pygame.WINDOWFOCUSLOST
             case pygame.MOUSEBUTTONDOWN if event.button <= pygame.BUTTON_RIGHT:  # the rest are the wheel
-                point_px = self._to_stage_px(event.pos, self._window.size)
-                yield Press("touch" if getattr(event, "touch", False) else "click", time_ns, point_px)
+                self._down_px = self._to_stage_px(event.pos, self._window.size)
+                shift = bool(pygame.key.get_mods() & pygame.KMOD_SHIFT)
+                yield Press("touch" if getattr(event, "touch", False) else "click", time_ns, self._down_px, shift=shift)
+            case pygame.MOUSEMOTION if event.buttons[0]:
+                yield from self._dragged(self._to_stage_px(event.pos, self._window.size), self._down_px)
             case pygame.KEYDOWN:
-                yield Press("text" if event.key in self._held else "key", time_ns, key=_KEYS.get(event.key, "other"))
+                shift = bool(event.mod & pygame.KMOD_SHIFT)
+                yield Press("text" if event.key in self._held else "key", time_ns, key=_key(event), shift=shift)
                 self._held.add(event.key)
             case pygame.KEYUP:
                 self._held.discard(event.key)
@@ -157,6 +163,13 @@ class PygameWindow(Window):
             picture_bgr, rect = mirrored_preview(self._frame, shape.box), _rect(shape.box, scale)
             picture = pygame.image.frombuffer(picture_bgr.data, picture_bgr.shape[1::-1], "BGR")
             surface.blit(pygame.transform.smoothscale(picture.convert(surface), rect.size), rect)
+
+
+def _key(event: pygame.Event) -> Key:
+    """Ctrl with Alt is AltGr, which types."""
+    if event.mod & (pygame.KMOD_CTRL | pygame.KMOD_GUI) and not event.mod & pygame.KMOD_ALT:
+        return SHORTCUTS.get(pygame.key.name(event.key), "other")
+    return _KEYS.get(event.key, "other")
 
 
 def _draw_box(surface: pygame.Surface, rect: pygame.Rect, colour: str, radius: int) -> None:

@@ -1,6 +1,7 @@
 """What the pygame and Kivy windows have in common."""
 
 import importlib.util
+import math
 import os
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -12,6 +13,7 @@ from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Box, Circle, Point, Press, Preview, Scene, Stage, Text
 from gazekit.video.camera import Frame, now_ns
 
+DRAG_EM = 0.4
 REDRAW_PERIOD_NS = 15_000_000
 _SDL_HINTS = {
     "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
@@ -72,6 +74,11 @@ class Window(ABC):
         if changing:
             self._frame, self._drawn_ns = frame, time_ns
             self._draw(time_ns - self._onset_ns, changing)
+
+    def _dragged(self, point: Point, down_px: Point | None) -> list[Press]:
+        """For a pointer that has moved with its button down. A hand's tremor during a click is no drag."""
+        is_drag = down_px is not None and math.dist(point, down_px) > DRAG_EM * self.stage.em
+        return [Press("text", now_ns(), point)] if is_drag and self._scene.typing else []
 
     def _to_stage_px(self, point: Point, window_size: Point) -> Point:
         return point[0] * self.stage.width / window_size[0], point[1] * self.stage.height / window_size[1]

@@ -48,7 +48,7 @@ def against_sources(results: pd.DataFrame) -> Iterator[Plot]:
         with figure(height_in=2.4 + _legend_in(style)) as plot:
             axes = _lines(plot, of_count, "source_samples", style)
             axes.set(xlabel="samples from each source device", ylim=(0, 1.15 * means["error_deg"].max()))
-            axes.set_title(f"{counted(round(samples, 1), 'sample')} from the target")
+            axes.set_title(_from_the_target(samples))
         yield Plot(plot, "The error on the target device: the mean over participants, and its standard error.")
     most = results[results["source_samples"] == results["source_samples"].max()]
     for samples, of_count in most.groupby("samples"):
@@ -61,7 +61,7 @@ def against_sources(results: pd.DataFrame) -> Iterator[Plot]:
             _rows(axes, percent.index, [f"{error_deg:.2f}°" for error_deg in errors_deg])
             axes.axvline(0, color="#9aa3ad", linewidth=0.8)
             axes.set(xlabel="improvement (%)")
-            plot.suptitle(f"{counted(round(samples, 1), 'sample')} from the target", fontsize=10)
+            plot.suptitle(_from_the_target(samples), fontsize=10)
         yield Plot(plot, f"{method} against {baseline}, with all source samples. On the right is its error.")
 
 
@@ -84,7 +84,7 @@ def contribution_matrix(results: pd.DataFrame) -> Iterator[Plot]:
             names = [f"{head}. {name}" for head, name in zip(heads, names, strict=True)]
         with figure(height_in=0.6 + 0.075 * max(map(len, heads)) + 1.2 * _rows_in(names)) as plot:
             axes = plot.subplots()
-            axes.imshow(percent, "PuOr", vmin=-2.5 * limit, vmax=2.5 * limit, aspect="auto")
+            axes.imshow(percent, "Greys", vmin=-1.2 * limit, vmax=4 * limit, aspect="auto")
             for (row, column), gain in np.ndenumerate(percent.to_numpy()):
                 axes.text(column, row, "" if np.isnan(gain) else f"{gain:z.0f}", ha="center", va="center")
             axes.set_xticks(range(len(heads)), heads, rotation=90 if heads is names else 0)
@@ -130,6 +130,11 @@ def against_iterations(results: pd.DataFrame) -> Iterator[Plot]:
         yield Plot(plot, "After each iteration of EM.")
 
 
+def _from_the_target(samples: float) -> str:
+    """`samples` is a mean, where some participants have fewer than were asked for."""
+    return f"{'About ' * (samples != round(samples))}{counted(round(samples), 'sample')} from the target"
+
+
 def _means(people: pd.DataFrame, title: str) -> Plot:
     style = styles(list(people["method"].unique()))
     errors = people.groupby("method", sort=False)["error_deg"]
@@ -156,8 +161,8 @@ def _lines(plot: Figure, means: pd.DataFrame, count: str, style: dict[str, dict[
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
     counts = np.sort(means[count].unique())
     places = axes.xaxis.get_transform().transform(counts.astype(float))
-    has_room = np.diff(places, append=np.inf) > 0.09 * np.ptp(places)
-    axes.set_xticks(counts, [f"{round(value, 1):g}" * bool(room) for value, room in zip(counts, has_room, strict=True)])
+    has_room = np.diff(places, append=np.inf) > 0.11 * np.ptp(places)
+    axes.set_xticks(counts, [f"{value:.0f}" * bool(room) for value, room in zip(counts, has_room, strict=True)])
     axes.set(ylabel="mean error (°)")
     axes.minorticks_off()
     return axes

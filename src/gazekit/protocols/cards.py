@@ -10,6 +10,7 @@ from gazekit.protocols.scene import (
     GREY,
     INK,
     MIST,
+    PAPER,
     RED,
     SECOND_NS,
     WHITE,
@@ -42,10 +43,20 @@ class Card:
     text: str
     action: str = "Continue"
     resumes_by_itself: bool = False
+    other_action: str = "Finish"
 
 
-def card_scene(stage: Stage, card: Card, advice: Advice) -> Scene:
-    """The preview stands beside the words on a wide stage, and above them on a tall one."""
+CONFIRMATION = Card(
+    "Finish now?", "What you have recorded is kept, and you can do the rest later.", "Finish", other_action="Not yet"
+)
+"""Its buttons have changed places, so that tapping on in one place never finishes."""
+
+
+def card_scene(stage: Stage, card: Card, advice: Advice, focus: int | None = None) -> Scene:
+    """The preview stands beside the words on a wide stage, and above them on a tall one.
+
+    `focus` is the number of the button that OK would press, as in `card_buttons`.
+    """
     em, column = stage.em, _column(stage)
     if stage.width > stage.height:
         width = min(0.44 * stage.width, 28 * em)
@@ -66,14 +77,18 @@ def card_scene(stage: Stage, card: Card, advice: Advice) -> Scene:
         *hint,
         Text(column.centre[0], top + 1.2 * em, card.title, 1.7 * em, bold=True),
         *paragraph(card.text, column.centre[0], top + 3 * em, column.width, em, GREY),
-        *button(start, card.action, em, *((MIST, GREY) if advice.blocks else (BLUE, WHITE))),
-        *button(finish, "Finish" if stage.handheld else "Finish (Esc)", em, MIST, INK, bold=False),
     ]
+    if focus is not None:
+        shapes += [(start, finish)[focus].grown(0.3 * em, INK), (start, finish)[focus].grown(0.12 * em, PAPER)]
+    colours = (RED, WHITE) if card is CONFIRMATION else (MIST, GREY) if advice.blocks else (BLUE, WHITE)
+    has_escape = card is not CONFIRMATION and stage.kind in ("laptop", "desktop")
+    shapes += button(start, card.action, em, *colours)
+    shapes += button(finish, card.other_action + " (Esc)" * has_escape, em, MIST, INK, bold=False)
     return Scene(tuple(shapes))
 
 
 def card_buttons(stage: Stage) -> tuple[Box, Box]:
-    """The one that goes on and the one that finishes."""
+    """That of a card's action, on the right, and that of its other action."""
     em, column = stage.em, _column(stage)
     width, y = min(9.5 * em, column.width / 2 - 0.4 * em), column.y + column.height - 2.8 * em
     lefts = column.centre[0] + 0.4 * em, column.centre[0] - 0.4 * em - width
@@ -111,11 +126,21 @@ def pause_button(stage: Stage, scene: Scene) -> Box | None:
 def recording_signs(stage: Stage, scene: Scene, share_done: float) -> tuple[Shape, ...]:
     """The red dot, the pause button and a line of progress."""
     em, y = stage.em, TOP_BAR_EM * stage.em / 2
-    shapes: list[Shape] = [
-        Circle(y, y, 0.25 * em, RED),
-        Text(y + 0.6 * em, y, "Recording", 0.7 * em, GREY, "left"),
-        Box(0, stage.height - 0.2 * em, stage.width * share_done, 0.2 * em, BLUE),
-    ]
+    ink = WHITE if _is_dark(scene.background) else GREY
+    shapes: list[Shape] = [Box(0, stage.height - 0.2 * em, stage.width * share_done, 0.2 * em, BLUE)]
+    if stage.kind == "tv":  # read from across a room, and paused with a remote
+        shapes += [
+            Box(0.5 * em, y - 0.8 * em, 8.2 * em, 1.6 * em, RED, 0.8 * em),
+            Circle(y + 0.1 * em, y, 0.35 * em, WHITE),
+            Text(y + 0.9 * em, y, "Recording", em, WHITE, "left", bold=True),
+            Text(stage.width - 2 * y, y, "Back pauses", 0.8 * em, ink, "right"),
+        ]
+    else:
+        shapes += [Circle(y, y, 0.25 * em, RED), Text(y + 0.6 * em, y, "Recording", 0.7 * em, ink, "left")]
     if box := pause_button(stage, scene):
-        shapes += [Box(box.centre[0] + dx * em, y - 0.4 * em, 0.22 * em, 0.8 * em, GREY) for dx in (-0.33, 0.11)]
+        shapes += [Box(box.centre[0] + dx * em, y - 0.4 * em, 0.22 * em, 0.8 * em, ink) for dx in (-0.33, 0.11)]
     return tuple(shapes)
+
+
+def _is_dark(colour: str) -> bool:
+    return sum(bytes.fromhex(colour[1:7])) < 3 * 128

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from gazekit.errors import GazekitError, unknown
-from gazekit.protocols.step import Step, of_its_kind
+from gazekit.protocols.step import Position, Step, of_its_kind
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
@@ -25,6 +25,13 @@ class Protocol(Settings):
     )
     brief: bool = False
     """No screen comes before a step, or after the last."""
+
+    def share_done(self, position: Position) -> float:
+        if position.step >= len(self.step):
+            return 1
+        step = self.step[position.step]
+        share = position.done / step.duration_s if step.duration_s else step.share_done(position.done)
+        return (position.step + min(share, 1)) / len(self.step)
 
 
 FIVE_DOTS = Protocol(name="five-dots", step=(Holds(targets=5, hold_s=0.3),), brief=True)

@@ -2,12 +2,12 @@
 
 import random
 from dataclasses import replace
-from typing import NamedTuple
 
+from gazekit.protocols.card_input import Arrival, CardInput
 from gazekit.protocols.cards import (
+    CONFIRMATION,
     Advice,
     Card,
-    card_buttons,
     card_scene,
     farewell_scene,
     pause_button,
@@ -15,20 +15,13 @@ from gazekit.protocols.cards import (
 )
 from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.scene import SECOND_NS, Press, Scene, Stage
+from gazekit.protocols.step import START, Position
 
 READY = Advice("Ready", good=True)
+TYPING_NS = 700_000_000
+"""A key this soon after a letter belongs to some text, and not to a target."""
 _PAUSED = Card("Paused", "Nothing is being recorded. Take a break for as long as you like.")
 _INTERRUPTED = Card("One moment", "Recording has paused, and will go on by itself.", resumes_by_itself=True)
-
-
-class Position(NamedTuple):
-    """How far a protocol has come. `done` counts a step's targets, or an activity's seconds."""
-
-    step: int = 0
-    done: int = 0
-
-
-START = Position()
 
 
 class Runner:
@@ -40,12 +33,20 @@ class Runner:
         self.protocol, self.stage, self.seed = protocol, stage, seed
         self.scene, self.scene_id = Scene(()), last_scene_id
         self.finished = False
-        self._advice = READY
+        self.lag_ns = 0
+        """How long a scene takes to reach a distant front end. A wait between two targets is cut short by this."""
+        self.advice = READY
         self._onset_ns: int | None = None
         self._last_tick_ns = self._active_ns = 0
+        self._typed_ns = -TYPING_NS
+        self._last_press: Press | None = None
+        self._has_recorded = last_scene_id > 0
         self._card: Card | None = None
+        self._card_input = CardInput(stage, "first")
+        self._confirmation: CardInput | None = None
+        """While the question whether to finish stands in the card's place."""
         self._content = self.scene
-        self._enter(start)
+        self.go_to(start)
 
     @property
     def completed(self) -> bool:
@@ -54,104 +55,150 @@ class Runner:
 
     @property
     def position(self) -> Position:
-        if not self.completed and self.protocol.step[self._step_number].duration_s:
+        if self.completed:
+            return Position(self._step_number)
+        if self.protocol.step[self._step_number].duration_s:
             return Position(self._step_number, self._active_ns // SECOND_NS)
         return Position(self._step_number, self._content.targets_done)
 
     @property
     def share_done(self) -> float:
-        return 1 if self.completed else (self._step_number + min(1, self._share_of_step())) / len(self.protocol.step)
+        return self.protocol.share_done(self.position)
+
+    @property
+    def expires_ns(self) -> int | None:
+        """After this time a tick ends the scene."""
+        if self._onset_ns is None or self.scene.duration_ns is None:
+            return None
+        is_wait = self.scene.source == "explicit" and self.scene.target is None
+        return self._onset_ns + self.scene.duration_ns - self.lag_ns * is_wait
 
     def shown(self, scene_id: int, time_ns: int) -> None:
         if scene_id == self.scene_id and self._onset_ns is None:
             self._onset_ns = time_ns
+            if self._card and (waiting := self._confirmation or self._card_input).shown_ns is None:
+                waiting.shown_ns = time_ns
 
-    def pauses(self, press: Press) -> bool:
-        button = pause_button(self.stage, self.scene)
-        return press.key == "escape" or (button is not None and button.contains(press.point_px))
+    def is_event(self, press: Press) -> bool:
+        """Whether it could tell where the person looks. One that pauses does not, nor typing that runs on."""
+        is_typing = press.key == "other" and not press.point_px and press.time_ns - self._typed_ns < TYPING_NS
+        return press.kind != "text" and not self._pauses(press) and not (is_typing and self.scene.source == "explicit")
 
     def press(self, press: Press) -> None:
         if self.completed or self.finished:
             return
         if self._card:
-            self._press_card(press)
-        elif self.pauses(press):
-            self.pause()
+            self._press_card(self._card, press)
+        elif self._pauses(press):
+            self._show_card(_PAUSED, "expected")
         elif self.scene.source == "implicit":  # quick typing runs ahead of the screen
             self._advance(press)
-        elif self._onset_ns is not None and press.time_ns >= self._onset_ns:
+        elif self._onset_ns is not None and press.time_ns >= self._onset_ns and (press.text or self.is_event(press)):
             self._advance(replace(press, time_ns=press.time_ns - self._onset_ns))
+        self._last_press, self._typed_ns = press, press.time_ns if press.text.strip() else self._typed_ns
 
     def tick(self, now_ns: int) -> None:
         passed_ns, self._last_tick_ns = now_ns - self._last_tick_ns, now_ns
         if self._card or self.finished:
             return
-        self._active_ns += max(0, min(passed_ns, SECOND_NS))  # nobody plays through a lost connection
-        onset_ns, duration_ns = self._onset_ns, self.scene.duration_ns
-        expired = onset_ns is not None and duration_ns is not None and now_ns - onset_ns > duration_ns
+        self._active_ns += max(0, min(passed_ns, 2 * SECOND_NS))  # nobody plays through a lost connection
+        expired = self.expires_ns is not None and now_ns > self.expires_ns
         if self.completed:
             self.finished = self.finished or expired
         elif self.protocol.step[self._step_number].duration_s and self._share_of_step() >= 1:
-            self._enter(Position(self._step_number + 1))
+            self.go_to(Position(self._step_number + 1))
         elif expired:
             self._advance(None)
 
     def advise(self, advice: Advice) -> None:
-        if advice == self._advice or self.completed or self.finished:
+        if advice == self.advice or self.completed or self.finished:
             return
-        self._advice = advice
-        if advice.blocks:
-            self._show_card(self._card or _INTERRUPTED)
-        elif self._card:
-            self._show_card(None if self._card.resumes_by_itself else self._card)
+        self.advice = advice
+        if self._card:
+            self._show_again(self._card)
+        elif advice.blocks:
+            self._show_card(_INTERRUPTED)
 
     def pause(self) -> None:
         if not self._card and not self.completed:
             self._show_card(_PAUSED)
 
-    def _enter(self, position: Position) -> None:
+    def go_to(self, position: Position) -> None:
+        """Shows the screen before that step, or goes on to the next if nothing of it is left."""
         self._step_number, self._active_ns = position.step, position.done * SECOND_NS
         if self.completed:
             self._card = None
             self._show(Scene((), duration_ns=1) if self.protocol.brief else farewell_scene(self.stage))
             return
         step = self.protocol.step[position.step]
-        self._script = step.script(self.stage, random.Random(f"{self.seed}/{position.step}"), position.done)
+        self._script = step.rest(self.stage, random.Random(f"{self.seed}/{position.step}"), position)
         first = next(self._script, None)
         if first is None:
-            self._enter(Position(position.step + 1))
+            self.go_to(Position(position.step + 1))
             return
         self._content = first
         title, text = step.introduction(self.stage)
-        card = Card(title, step.instructions or text, "Continue" if position.done else "Start")
-        self._show_card(None if self.protocol.brief and not self._advice.blocks else card)
+        if self.protocol.brief and not (self.advice.blocks or self._card):
+            self._show_content()
+        else:
+            self._show_card(Card(title, step.instructions or text, "Continue" if position.done else "Start"))
 
-    def _press_card(self, press: Press) -> None:
-        if press.kind == "text" or self._onset_ns is None:
-            return
-        if press.key == "escape" or card_buttons(self.stage)[1].contains(press.point_px):
+    def _pauses(self, press: Press) -> bool:
+        """Some remotes send Backspace for Back, which only an activity has a use for."""
+        is_back = press.key == "backspace" and self.stage.kind == "tv" and self.scene.source != "implicit"
+        button = pause_button(self.stage, self.scene)
+        is_on_button = button is not None and button.contains(press.point_px)
+        return press.kind != "text" and (press.key in ("escape", "back") or is_back or is_on_button)
+
+    def _press_card(self, card: Card, press: Press) -> None:
+        asking, waiting = self._confirmation, self._confirmation or self._card_input
+        focus = waiting.focus
+        choice = waiting.choice(
+            replace(press, key="back") if self._pauses(press) and press.key == "backspace" else press
+        )
+        if choice == "leave" or (
+            choice == "action" if asking else choice in ("other", "back") and not self._has_recorded
+        ):
             self.finished = True
-        elif not self._advice.blocks:
-            self._show_card(None)
+        elif choice == "action" and not self.advice.blocks:
+            self._show_content()
+        elif choice in ("other", "back"):
+            self._confirmation = None if asking else CardInput(self.stage, "first", focus=1)
+            self._card_input = self._card_input.anew() if asking else self._card_input
+            self._show_again(card)
+        elif waiting.focus != focus:
+            self._show_again(card)
 
     def _advance(self, press: Press | None) -> None:
         try:
             content = self._script.send(press)
         except StopIteration:
-            self._enter(Position(self._step_number + 1))
+            self.go_to(Position(self._step_number + 1))
             return
         if content != self._content:
             self._content = content
-            self._show_card(None)
+            self._show_content()
 
-    def _show_card(self, card: Card | None) -> None:
-        """Without a card the step's own scene shows, from its beginning."""
-        self._card = card
-        if card:
-            self._show(card_scene(self.stage, card, self._advice))
+    def _show_card(self, card: Card, arrival: Arrival | None = None) -> None:
+        usual: Arrival = "unasked" if self.scene.source == "implicit" else "expected" if self._has_recorded else "first"
+        self._card, self._confirmation = card, None
+        self._card_input = CardInput(self.stage, arrival or usual, self._last_press)
+        self._show_again(card)
+
+    def _show_again(self, card: Card) -> None:
+        """With the advice, the focus and the question as they are now."""
+        if self._confirmation:
+            self._show(card_scene(self.stage, CONFIRMATION, self.advice, self._confirmation.focus))
+        elif card.resumes_by_itself and not self.advice.blocks:
+            self._show_content()
         else:
-            signs = recording_signs(self.stage, self._content, self._share_of_step())
-            self._show(replace(self._content, shapes=signs + self._content.shapes))
+            self._show(card_scene(self.stage, card, self.advice, self._card_input.focus))
+
+    def _show_content(self) -> None:
+        """The step's own scene, from its beginning."""
+        self._card, self._has_recorded = None, True
+        signs = recording_signs(self.stage, self._content, self._share_of_step())
+        self._show(replace(self._content, shapes=signs + self._content.shapes))
 
     def _show(self, scene: Scene) -> None:
         self.scene, self.scene_id, self._onset_ns = scene, self.scene_id + 1, None

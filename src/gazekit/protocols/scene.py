@@ -10,12 +10,19 @@ from typing import Literal
 from gazekit.choices import Source
 
 Point = tuple[float, float]
-Key = Literal["left", "right", "up", "down", "enter", "backspace", "delete", "home", "end", "escape", "other"]
+Shortcut = Literal["undo", "redo", "select_all", "cut", "copy", "paste"]
+Key = Literal[
+    "left", "right", "up", "down", "enter", "backspace", "delete", "home", "end", "escape", "back", Shortcut, "other"
+]
+"""`back` is a remote's."""
 
 SECOND_NS = 1_000_000_000
 
 PAPER, WHITE, MIST, GREY, INK = "#f3f4f7", "#ffffff", "#dfe3eb", "#667085", "#1b2230"
 BLUE, PALE_BLUE, GREEN, AMBER, RED = "#2f62e8", "#b9ccff", "#12875a", "#b25e09", "#e0383e"
+
+SHORTCUTS: dict[str, Shortcut] = {"z": "undo", "y": "redo", "a": "select_all", "x": "cut", "c": "copy", "v": "paste"}
+"""By the letter that is pressed with Ctrl or Command."""
 
 HANDHELD = ("phone", "tablet")
 _EM_OF_SHORT_SIDE = {"phone": 0.042, "tablet": 0.026, "laptop": 0.025, "desktop": 0.023, "tv": 0.029}
@@ -114,6 +121,32 @@ class Target:
     point_px: Point
     ready_ns: int
     hold_ns: int = 0
+    number: int | None = None
+    """Within its step. With it, the log tells which targets are still to do."""
+
+
+@dataclass(frozen=True)
+class Echo:
+    """What a distant front end draws over a scene on a press, at once, while the scene that follows is on its way."""
+
+    shapes: tuple[Shape, ...]
+    key: Key | None = None
+    within: Circle | None = None
+    during_ns: tuple[int, int] | None = None
+    """The press must match each of these three that is given."""
+    focus_px: Point | None = None
+    then: "tuple[Echo, ...]" = ()
+    """For a further press."""
+
+
+@dataclass(frozen=True)
+class Typing:
+    """A scene takes text. A distant front end draws letters at the caret, at once, in this style and on this paper."""
+
+    style: Text
+    paper: Box
+    """The rest of the line."""
+    caret: Box
 
 
 @dataclass(frozen=True)
@@ -130,17 +163,22 @@ class Scene:
     focus_px: Point | None = None
     """The caret or the focused item, which labels a key press."""
     targets_done: int = 0
+    echoes: tuple[Echo, ...] = ()
+    typing: Typing | None = None
 
 
 @dataclass(frozen=True)
 class Press:
-    """`text` is what a key types or repeats: it edits, and is no event. `key` and `text` are never stored."""
+    """`text` is what a key types or repeats, or a drag: it edits, and is no event. No key or text is ever stored."""
 
     kind: Literal["click", "touch", "key", "text"]
     time_ns: int
     point_px: Point | None = None
     key: Key = "other"
     text: str = ""
+    shift: bool = False
+    focus_px: Point | None = None
+    """Where an echo had moved the scene's focus."""
 
 
 Script = Generator[Scene, Press | None, None]

@@ -1,13 +1,28 @@
 """What each kind of step in a protocol offers."""
 
 import random
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 
 from gazekit.protocols.scene import Script, Stage
 from gazekit.registries import STEPS
 from gazekit.storage import Settings
+
+
+class Position(NamedTuple):
+    """How far a protocol has come. `done` counts a step's targets, or an activity's seconds."""
+
+    step: int = 0
+    done: int = 0
+    counted: tuple[int, ...] = ()
+    """The numbers of those targets, where they are not simply the first."""
+
+    def left_of(self, targets: int) -> list[int]:
+        return sorted(set(range(targets)).difference(self.counted or range(self.done)))
+
+
+START = Position()
 
 
 class Step(Settings):
@@ -32,6 +47,10 @@ class Step(Settings):
     def script(self, stage: Stage, rng: random.Random, done: int) -> Script:
         """Yields its scenes, and is sent each press, or None when a scene's time is up. `done` targets are left out."""
         raise NotImplementedError
+
+    def rest(self, stage: Stage, rng: random.Random, position: Position) -> Script:
+        """`script`, for a step whose targets have numbers and may count out of order."""
+        return self.script(stage, rng, position.done)
 
 
 class _UninstalledStep(Step):

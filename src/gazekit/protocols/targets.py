@@ -11,9 +11,11 @@ from gazekit.protocols.scene import (
     GREEN,
     INK,
     PALE_BLUE,
+    PAPER,
     SECOND_NS,
     WHITE,
     Circle,
+    Echo,
     Point,
     Press,
     Scene,
@@ -60,36 +62,41 @@ def spread(stage: Stage, count: int, rng: random.Random) -> list[Point]:
     return [(round(margin + u * width), round(margin + v * height)) for u, v in shares]
 
 
-def circles(stage: Stage, points: list[Point], done: int, shrink_ns: int, prompt_every: int) -> Script:
-    """Shows the points from number `done` on. A missed one comes back after a few others."""
-    waiting, misses, prompts = deque(points[done:]), 0, itertools.cycle(HEAD_PROMPTS)
+def circles(stage: Stage, points: list[Point], numbers: list[int], shrink_ns: int, prompt_every: int) -> Script:
+    """Shows the points with these numbers. A missed one comes back after a few others."""
+    waiting, done, misses, prompts = deque(numbers), len(points) - len(numbers), 0, itertools.cycle(HEAD_PROMPTS)
     while waiting:
-        point = waiting.popleft()
-        hit = yield from _circle(stage, Target("circle", point, shrink_ns), done)
+        number = waiting.popleft()
+        hit = yield from _circle(stage, Target("circle", points[number], shrink_ns, number=number), done)
         done, misses = done + hit, 0 if hit else misses + 1
-        mark = Circle(*point, 0.3 * stage.em, GREEN if hit else AMBER, 0.7 * stage.em, FEEDBACK_NS // 2)
+        mark = Circle(*points[number], 0.3 * stage.em, GREEN if hit else AMBER, 0.7 * stage.em, FEEDBACK_NS // 2)
         yield from _wait(Scene((mark,), duration_ns=FEEDBACK_NS, source="explicit", targets_done=done))
         if not hit:
-            waiting.insert(min(3, len(waiting)), point)
+            waiting.insert(min(3, len(waiting)), number)
             if misses % MISSES_BEFORE_REMINDER == 0:
                 yield from _prompt(stage, "Press just as the circle becomes a dot", done)
         elif waiting and prompt_every and done % prompt_every == 0:
             yield from _prompt(stage, next(prompts), done)
 
 
-def holds(stage: Stage, points: list[Point], done: int, hold_ns: int) -> Script:
-    """Shows each point for `hold_ns` after the eyes have had time to settle. Nothing is pressed."""
-    for number, point in enumerate(points[done:], done):
-        target = Target("hold", point, SETTLE_NS, hold_ns)
+def holds(stage: Stage, points: list[Point], numbers: list[int], hold_ns: int) -> Script:
+    """Shows those points for `hold_ns` each, after the eyes have had time to settle. Nothing is pressed."""
+    for done, number in enumerate(numbers, len(points) - len(numbers)):
+        target = Target("hold", points[number], SETTLE_NS, hold_ns, number)
         shapes = _bullseye(stage, target, 1.4 * stage.em)
         yield from _wait(
-            Scene(shapes, duration_ns=SETTLE_NS + hold_ns, source="explicit", target=target, targets_done=number)
+            Scene(shapes, duration_ns=SETTLE_NS + hold_ns, source="explicit", target=target, targets_done=done)
         )
 
 
 def _circle(stage: Stage, target: Target, done: int) -> Generator[Scene, Press | None, bool]:
-    shapes = _bullseye(stage, target, 2.6 * stage.em)
-    scene = Scene(shapes, duration_ns=target.ready_ns + LATE_NS, source="explicit", target=target, targets_done=done)
+    shapes, in_time_ns = (
+        _bullseye(stage, target, 2.6 * stage.em),
+        (target.ready_ns - EARLY_NS, target.ready_ns + LATE_NS),
+    )
+    hit = Circle(*target.point_px, 1.1 * stage.em, PAPER), Circle(*target.point_px, 0.3 * stage.em, GREEN)
+    echoes = (Echo(hit, during_ns=in_time_ns),)
+    scene = Scene(shapes, duration_ns=in_time_ns[1], source="explicit", target=target, targets_done=done, echoes=echoes)
     while press := (yield scene):
         if press.kind != "text" and not mistimed(target, press.time_ns):
             return True

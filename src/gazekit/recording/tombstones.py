@@ -23,7 +23,7 @@ def tombstone(study: Study, key: str) -> Path:
 
 
 def mark_forgotten(study: Study, *keys: str | None) -> None:
-    (study.root / FORGOTTEN_FOLDER).mkdir(exist_ok=True)
+    (study.root / FORGOTTEN_FOLDER).mkdir(parents=True, exist_ok=True)
     for key in filter(None, keys):
         tombstone(study, key).touch()
 

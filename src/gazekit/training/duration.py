@@ -13,7 +13,7 @@ from gazekit.training.jobs import FitJob, threads_for
 from gazekit.training.recipes import recipe_for
 
 PROBE_SAMPLES = 64
-OVERHEAD_S, SAMPLE_S = 1.0, 0.003
+OVERHEAD_S, SAMPLE_S = 0.5, 0.0007
 """Roughly what loading, the closed-form parts and scoring take, for a fit and for each of its samples."""
 
 

@@ -1,6 +1,9 @@
 """A camera, or a video file that stands in for one. A thread of its own drains it and stamps each frame on arrival."""
 
+import importlib
+import logging
 import statistics
+import sys
 import threading
 import time
 from collections import deque
@@ -17,12 +20,14 @@ from gazekit.geometry.arrays import Image
 from gazekit.video.decoder import Video
 
 DEFAULT_SIZE_PX = (1280, 720)
-SILENCE_LIMIT_S = 5.0
+SILENCE_LIMIT_S, PERMISSION_LIMIT_S = 5.0, 120
 _BUFFERED_FRAMES = 4
 """A driver holds about this many. Only a reader that falls further behind loses frames."""
 
 now_ns = time.perf_counter_ns
 """The clock of frames and events. `monotonic_ns` ticks only every 16 ms on Windows before Python 3.13."""
+
+logger = logging.getLogger(__name__)
 
 _Images = Generator[tuple[int, Image], None, None]
 """Each image, with the count of those lost just before it."""
@@ -133,6 +138,8 @@ def system_name(index: int) -> str | None:
 def _open_capture(index: int, size_px: tuple[int, int]) -> cv2.VideoCapture:
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # type: ignore[attr-defined,unused-ignore]
     capture = cv2.VideoCapture(min(index, 99))  # OpenCV reads hundreds as the number of a backend
+    if not capture.isOpened() and _waited_for_permission():
+        capture = cv2.VideoCapture(min(index, 99))
     if not capture.isOpened():
         raise GazekitError(
             f"Camera {index} can't be opened. Plug it in, allow this terminal to use it and close other programs that "
@@ -144,6 +151,20 @@ def _open_capture(index: int, size_px: tuple[int, int]) -> cv2.VideoCapture:
     capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size_px[1])
     capture.set(cv2.CAP_PROP_FPS, 30)
     return capture
+
+
+def _waited_for_permission() -> bool:
+    """On its first use, OpenCV makes macOS ask about the camera, and gives up without waiting for the answer."""
+    if sys.platform == "darwin":
+        cameras, undecided = importlib.import_module("objc").lookUpClass("AVCaptureDevice"), 0  # pynput brings PyObjC
+        deadline_s, waited = time.monotonic() + PERMISSION_LIMIT_S, False
+        while cameras.authorizationStatusForMediaType_("vide") == undecided and time.monotonic() < deadline_s:
+            if not waited:
+                logger.info("macOS is asking whether this terminal may use the camera. Waiting for your answer.")
+            waited = True
+            time.sleep(0.2)
+        return waited
+    return False
 
 
 def _read(capture: cv2.VideoCapture, stopping: threading.Event) -> Image | None:

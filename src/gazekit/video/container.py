@@ -27,6 +27,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
                 f"{path} is past the limit for a video frame, {MAX_FRAME_PIXELS // 10**6} megapixels. Scale it down."
             )
         stream.codec_context.thread_count = 1
+        stream.codec_context.options = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}  # a later frame may be of another size
         yield container, stream
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import av
 import cv2
+from av.container import OutputContainer
 
 from gazekit.geometry.arrays import Image
 
-_MICROSECOND = Fraction(1, 1_000_000)
+MICROSECOND = Fraction(1, 1_000_000)
 _MAX_BITS_PER_PIXEL_SECOND = 4.0
 """28 MB a minute at 720p, however noisy the camera is."""
 _MUXER_OPTIONS = {
@@ -20,11 +21,15 @@ _MUXER_OPTIONS = {
 }
 
 
+def open_mp4(path: Path) -> OutputContainer:
+    return av.open(str(path.absolute()), "w", format="mp4", container_options=_MUXER_OPTIONS)
+
+
 class Encoder:
     """Each frame is in the file once the next has been written. A lower `crf` is a finer picture."""
 
     def __init__(self, path: Path, size_px: tuple[int, int], crf: int, comment: str | None = None) -> None:
-        self._container = av.open(str(path.absolute()), "w", format="mp4", container_options=_MUXER_OPTIONS)
+        self._container = open_mp4(path)
         self._container.metadata.update({"comment": comment} if comment else {})
         rate = str(int(_MAX_BITS_PER_PIXEL_SECOND * max(size_px[0] * size_px[1], 1280 * 720)))
         options = {"crf": str(crf), "preset": "superfast", "tune": "zerolatency", "g": "30"}
@@ -32,13 +37,13 @@ class Encoder:
         self._width, self._height = (side - side % 2 for side in size_px)
         codec = self._stream.codec_context
         codec.width, codec.height, codec.thread_count = self._width, self._height, 1
-        self._stream.time_base = codec.time_base = _MICROSECOND
+        self._stream.time_base = codec.time_base = MICROSECOND
 
     def write(self, frame_bgr: Image, time_ns: int) -> None:
         """Times must rise by at least a microsecond. An odd last row or column is left off."""
         planes = cv2.cvtColor(frame_bgr[: self._height, : self._width], cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")  # type: ignore[arg-type]
-        frame.pts, frame.time_base = time_ns // 1000, _MICROSECOND
+        frame.pts, frame.time_base = time_ns // 1000, MICROSECOND
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:

@@ -10,25 +10,26 @@ from gazekit.choices import Kind, Toolkit
 from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.feed import Feed
 from gazekit.collector.hardware import (
+    as_the_system_counts,
     describe_monitor,
     hardware_difference,
     kind_in_name,
     may_be_their_own,
     other_hardware,
 )
-from gazekit.collector.recorder import Destination, Recorder, last_scene, session_info
+from gazekit.collector.recorder import Destination, Recorder, session_info
 from gazekit.collector.window_loop import ending, record_in_window
 from gazekit.display.screens import Monitor, find_monitor
 from gazekit.display.window import Window
 from gazekit.errors import GazekitError
 from gazekit.protocols.protocol import BACKGROUND, Protocol, load_protocol
-from gazekit.protocols.runner import START, Position
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.descriptions import changed
 from gazekit.recording.devices.device import MM_PER_INCH, Device
 from gazekit.recording.devices.plausibility import require_possible
-from gazekit.recording.live.session import LiveSession, Recorded
-from gazekit.recording.live.setup import Consent, Setup
+from gazekit.recording.live.resuming import rest_of, resumable
+from gazekit.recording.live.session import Recorded
+from gazekit.recording.live.setup import Consent, FrontEnd, Setup
 from gazekit.recording.live.writer import SessionWriter
 from gazekit.recording.names import checked_name
 from gazekit.recording.study import Study
@@ -59,18 +60,17 @@ def collect(
 ) -> Recorded | None:
     """None where the person left before anything was recorded."""
     options, participant = options or Options(), checked_name("participant", participant)
-    plan, seed, position = _unfinished(study, participant, device_name) if options.resume else _fresh(options.protocol)
+    course = _rest(study, participant, device_name) if options.resume else _fresh(options.protocol)
     known = study.described(device_name, participant)
     with Camera(options.camera, known.frame_px if known else None) as camera:
         monitor = find_monitor(options.monitor, known)
         destination = _destination(study, participant, device_name, monitor, camera, options)
         check = FaceCheck(destination.device) if options.face_check else None
         stage = Stage(destination.device.kind, *monitor.size_px)
-        setup = Setup(
-            front_end=options.ui if plan else "background", consent=consent, stage=stage, plan=plan, seed=seed
-        )
-        if plan:
-            recorder = Recorder.start(destination, setup, session_info(plan.name), now_ns(), position)
+        front_end: FrontEnd = options.ui if course["plan"] else "background"
+        setup = Setup(front_end=front_end, consent=consent, stage=stage).model_copy(update=course)
+        if setup.plan:
+            recorder = Recorder.start(destination, setup, session_info(setup.plan.name), now_ns())
             with (
                 ending(recorder),
                 _open_window(options.ui, stage, monitor) as window,
@@ -95,18 +95,14 @@ def _log_background(
     return logger.writer
 
 
-def _fresh(protocol: Protocol | str | Path) -> tuple[Protocol | None, int, Position]:
+def _fresh(protocol: Protocol | str | Path) -> dict[str, object]:
     plan = protocol if isinstance(protocol, Protocol) else None if protocol == BACKGROUND else load_protocol(protocol)
-    return plan, secrets.randbits(32), START
+    return {"plan": plan, "seed": secrets.randbits(32)}
 
 
-def _unfinished(study: Study, participant: str, device_name: str) -> tuple[Protocol | None, int, Position]:
-    theirs = study.sessions_at(participant, device_name)
-    last = theirs[-1] if theirs else None
-    if isinstance(last, LiveSession) and last.setup.plan:
-        position = last_scene(last).position
-        if position.step < len(last.setup.plan.step):
-            return last.setup.plan, last.setup.seed, position
+def _rest(study: Study, participant: str, device_name: str) -> dict[str, object]:
+    if last := resumable(study.sessions_at(participant, device_name)):
+        return rest_of(last)
     raise GazekitError(f"{participant} has no unfinished session at '{device_name}'. Leave out --resume.")
 
 
@@ -115,6 +111,7 @@ def _destination(
 ) -> Destination:
     """Describes a device that is new, or new to this participant, and refuses other hardware under their names."""
     known, may_be_new = study.described(device_name, participant), may_be_their_own(study, participant, device_name)
+    known = known and as_the_system_counts(known, monitor)
     difference = known and hardware_difference(known, monitor.size_px, camera.name)
     if difference and not may_be_new:
         raise other_hardware(participant, device_name, difference, monitor.size_px)

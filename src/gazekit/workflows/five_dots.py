@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gazekit.collector.consent import consent_text, earlier_consent
 from gazekit.collector.feed import Feed
-from gazekit.collector.hardware import hardware_difference
+from gazekit.collector.hardware import as_the_system_counts, hardware_difference
 from gazekit.collector.recorder import Destination, Recorder, session_info
 from gazekit.collector.window_loop import ending, record_in_window
 from gazekit.display.screens import Monitor
@@ -21,7 +21,9 @@ def dots_recorder(study: Study, tracker: Tracker, window: Window, monitor: Monit
     """None unless the participant has agreed to the study's consent text, and sits at the described hardware."""
     (participant, device_name, _), device, camera = tracker.predictor.grouping, tracker.predictor.device, tracker.camera
     consent = earlier_consent(study, participant, consent_text(study))
-    if not (camera and consent) or hardware_difference(device, monitor.size_px, camera.name):
+    if not (camera and consent) or hardware_difference(
+        as_the_system_counts(device, monitor), monitor.size_px, camera.name
+    ):
         return None
     destination = Destination(study, participant, device_name, device)
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gazekit.collector.links.store import LinkStore
 from gazekit.dataset import erase as datasets
 from gazekit.errors import DamagedFileError
 from gazekit.experiments import folders as experiments
@@ -44,6 +45,7 @@ def find_traces(study: Study, participant: str) -> Traces:
     built = list(datasets.built_sessions(study))
     stored = [*runs.stored_participants(study), *((session.participant, [session.id]) for _, session in built)]
     stored += [(name, []) for _, info in experiments.stored_experiments(study) if info for name in info.participants]
+    stored += [(link.participant, []) for link in LinkStore(study).all() if link.participant]
     recorded = {
         path.name: set(study.session_ids(path.name)) for path in study.recordings.glob("[!.]*") if path.is_dir()
     }
@@ -74,6 +76,9 @@ def find_traces(study: Study, participant: str) -> Traces:
 def forget(study: Study, participant: str) -> Traces:
     """The marks come first, which stops recordings and fits. The recordings go last, so that it can be run again."""
     traces = find_traces(study, participant)
+    links = LinkStore(study)
+    for link in links.of(traces.grouping.name):
+        links.save(link.model_copy(update={"is_withdrawn": True}))
     mark_forgotten(study, *traces.grouping.session_ids)
     for session in traces.sessions:
         with suppress(DamagedFileError):
@@ -85,6 +90,7 @@ def forget(study: Study, participant: str) -> Traces:
         for session in list(filter(_is_session, folder.glob("*/*"))):
             remove_while_in_use(session)
         _DESCRIPTIONS.remove(folder)
+    links.remove(traces.grouping.name)
     for folder in [*traces.folders, *traces.fits]:
         if folder.is_dir():
             logger.warning("%s is kept: it has files that gazekit did not make. Look through them.", folder)

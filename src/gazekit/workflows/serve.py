@@ -4,71 +4,154 @@ import asyncio
 import logging
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import count
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 
-from gazekit.collector.web.host import Host, OpenTracker
-from gazekit.collector.web.pairing import lan_addresses, pairing_token, tls_context
+from gazekit.collector.consent import consent_text
+from gazekit.collector.state import kept_secret
+from gazekit.collector.web.guest import Guest
+from gazekit.collector.web.host import Host
+from gazekit.collector.web.network import lan_addresses, tls_context
 from gazekit.collector.web.server import Server
 from gazekit.collector.web.visits import PageTracker
 from gazekit.errors import GazekitError
 from gazekit.face.landmarkers import open_landmarker
+from gazekit.parallel import one_thread
+from gazekit.protocols.protocol import Protocol
 from gazekit.recording.devices.device import Device
+from gazekit.recording.live.session import Recorded
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study
+from gazekit.workflows.invite import checked_address
 
-PATIENCE_S = 60
+PATIENCE_S, SWEEP_PERIOD_S = 60, 5
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Addresses:
+    pairing: list[str]
+    """The likeliest first. There are none where only links are served."""
+    researcher: str
+    local: str
+    """Where a proxy must pass requests to."""
+
+
+def host_for(
+    study: Study, plan: Protocol, paired: Guest | None, face_check: bool, on_recorded: Callable[[Recorded], None]
+) -> Host:
+    """The libraries for models and datasets are loaded only once they are needed."""
+    return Host(
+        study,
+        plan,
+        paired,
+        face_check,
+        partial(_has_model, study),
+        partial(_open_tracker, study),
+        on_recorded,
+        partial(_forget, study),
+    )
 
 
 def serve(
     host: Host,
-    on_ready: Callable[[list[str]], None],
+    on_ready: Callable[[Addresses], None],
     *,
     port: int,
     lan: bool = False,
     certificate: Path | None = None,
     key: Path | None = None,
     new_token: bool = False,
+    public_url: str | None = None,
 ) -> None:
-    """`on_ready` gets the pairing URLs, the likeliest first. Port 0 takes any free one."""
+    """Port 0 takes any free one."""
+    public_url = public_url and checked_address(public_url)
     if key and not certificate:
         raise GazekitError("--key needs --cert.")
     addresses = lan_addresses() if lan else ["127.0.0.1"]
     if not addresses:
         raise GazekitError("This computer is on no network. Join the other device's Wi-Fi or hotspot, and try again.")
     tls = tls_context(certificate, key) if lan or certificate else None
-    host.greeting()  # whatever is wrong with the study's files or the face models shows here, not on a phone
+    # Whatever is wrong with the study's files or the face models shows here, not on a phone.
+    consent_text(host.study)
+    if host.paired:
+        host.greeting(host.paired)
     if host.face_check:
         open_landmarker()
-    token = pairing_token(host.study, new_token)
+    for participant in {link.participant for link in host.links.all() if link.is_withdrawn and link.participant}:
+        host.forget(participant)  # the last server stopped before it had
+    token, researchers = (kept_secret(host.study, purpose, new_token) for purpose in ("token", "researcher"))
 
     def announce(port: int) -> None:
-        on_ready([f"{'https' if tls else 'http'}://{address}:{port}/{token}/" for address in addresses])
+        own = [f"{'https' if tls else 'http'}://{address}:{port}/" for address in addresses]
+        roots = [public_url] if public_url else own
+        if public_url or (lan and not host.links.address):
+            host.links.remember_address(roots[0])
+        pairing = [f"{root}{token}/" for root in roots] if host.paired else []
+        on_ready(Addresses(pairing, f"{roots[0]}{researchers}/", own[0]))
 
+    server = Server(
+        host, token, researchers, unquote(urlsplit(public_url or "").path), partial(_built_samples, host.study)
+    )
     try:
-        with suppress(KeyboardInterrupt, web.GracefulExit):
-            asyncio.run(_run(Server(host, token), lan, port, tls, announce))
+        with suppress(KeyboardInterrupt, web.GracefulExit), one_thread():  # participants share the cores
+            asyncio.run(_run(server, host, lan, port, tls, announce))
     finally:
         host.close()
 
 
-def trackers(study: Study) -> OpenTracker:
-    """Loads the model's libraries only once a page asks to see its gaze."""
+def _has_model(study: Study, participant: str) -> bool:
+    if not any(study.runs.glob("[!.]*")):
+        return False
+    from gazekit.runs.run import readable_runs
 
-    def open_tracker(participant: str, device_name: str, device: Device, dots: Session | None) -> PageTracker | None:
-        from gazekit.workflows.track import tracker_for_page
+    return any(participant in run.people and any(run.info.devices.values()) for run in readable_runs(study))
 
-        return tracker_for_page(study, participant, device_name, device, dots)
 
-    return open_tracker
+def _open_tracker(
+    study: Study, participant: str, name: str, device: Device, dots: Session | None
+) -> PageTracker | None:
+    from gazekit.workflows.track import tracker_for_page
+
+    return tracker_for_page(study, participant, name, device, dots)
+
+
+def _forget(study: Study, participant: str) -> bool:
+    from gazekit.workflows.forget import forget
+
+    try:
+        forget(study, participant)
+    except (GazekitError, OSError) as error:
+        _log.warning("%s has withdrawn, and could not be forgotten (%s). Run: gazekit forget", participant, error)
+        return False
+    return True
+
+
+def _built_samples(study: Study) -> Mapping[str, int]:
+    from gazekit.dataset.manifest import MANIFEST_FILE
+
+    with suppress(OSError, GazekitError):
+        path = study.root / "dataset" / MANIFEST_FILE
+        return _samples_in(path, path.stat().st_mtime_ns)
+    return {}
+
+
+@lru_cache(1)
+def _samples_in(path: Path, modified_ns: int) -> Mapping[str, int]:
+    from gazekit.dataset.manifest import Manifest
+
+    return {session.id: session.samples for session in Manifest.read(path).sessions}
 
 
 async def _run(
-    server: Server, lan: bool, port: int, tls: ssl.SSLContext | None, announce: Callable[[int], None]
+    server: Server, host: Host, lan: bool, port: int, tls: ssl.SSLContext | None, announce: Callable[[int], None]
 ) -> None:
     on_main_thread = threading.current_thread() is threading.main_thread()
     runner = web.AppRunner(server.app, handle_signals=on_main_thread, access_log=None, shutdown_timeout=2)
@@ -79,13 +162,14 @@ async def _run(
         except OSError as error:
             raise GazekitError(f"Port {port} can't be used ({error.strerror}). Pass another with --port.") from error
         announce(port := runner.addresses[0][1])
-        await asyncio.sleep(PATIENCE_S)
-        if lan and not server.reached:
-            _log.warning(
-                "Nothing has connected yet. Campus and guest Wi-Fi often keep devices apart: join both to a phone's "
-                "hotspot and start again, or allow incoming TCP port %d in this computer's firewall.",
-                port,
-            )
-        await asyncio.Event().wait()
+        for waited_s in count(SWEEP_PERIOD_S, SWEEP_PERIOD_S):
+            await asyncio.sleep(SWEEP_PERIOD_S)
+            await asyncio.to_thread(host.roster.drop_idle)
+            if waited_s == PATIENCE_S and lan and not server.reached:
+                _log.warning(
+                    "Nothing has connected yet. Campus and guest Wi-Fi often keep devices apart: join both to a "
+                    "phone's hotspot and start again, or allow incoming TCP port %d in this computer's firewall.",
+                    port,
+                )
     finally:
         await runner.cleanup()

@@ -5,11 +5,13 @@ import shutil
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
+from gazekit.recording.live.resuming import unfinished
+from gazekit.recording.session import Session
 from gazekit.recording.study import Study, open_session
+from gazekit.storage import disk_bytes
 
 _log = logging.getLogger(__name__)
 
@@ -17,6 +19,8 @@ _log = logging.getLogger(__name__)
 @dataclass
 class Cell:
     sessions: int = 0
+    unfinished: int = 0
+    """Of those, the ones that were broken off and not continued."""
     samples: int = 0
     """Usable ones, from the sessions that are built."""
     unbuilt_events: int = 0
@@ -41,25 +45,22 @@ def study_status(study: Study) -> Status:
     with suppress(GazekitError):  # not built yet; gazekit check tells of damage
         built = {session.id: session.samples for session in Dataset.open(study).sessions}
     cells: dict[tuple[str, str], Cell] = defaultdict(Cell)
+    readable: list[Session] = []
     for folder in study.session_folders():
         cell = cells[folder.parts[-3], folder.parts[-2]]
         cell.sessions += 1
         cell.disk_bytes += disk_bytes(folder)
         try:
             session = open_session(folder)
+            readable.append(open_session(folder))  # apart, since a session keeps what it has read
             if session.info.id in built:
                 cell.samples += built[session.info.id]
             else:
                 cell.unbuilt_events += sum(not event.rejected for event in session.events())
         except GazekitError as error:
             _log.warning("%s", error)
+    with suppress(GazekitError):  # gazekit check tells of damage
+        for session in unfinished(readable):
+            cells[session.participant, session.device_name].unfinished += 1
     free_bytes = shutil.disk_usage(study.root).free
     return Status(study.participant_names(), study.device_names(), dict(cells), disk_bytes(study.root), free_bytes)
-
-
-def disk_bytes(path: Path) -> int:
-    total = 0
-    for file in [path, *path.rglob("*")]:
-        with suppress(FileNotFoundError):  # another command may be at work
-            total += file.stat().st_size if file.is_file() else 0
-    return total

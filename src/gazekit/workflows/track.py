@@ -60,11 +60,12 @@ def dot_view(tracker: Tracker, monitor_number: int | None, learn: bool) -> Itera
 
 
 def _monitor(tracker: Tracker, number: int | None) -> "Monitor":
+    from gazekit.collector.hardware import as_the_system_counts
     from gazekit.display.screens import find_monitor
 
     predictor = tracker.predictor
     monitor = find_monitor(number, predictor.device)
-    if tracker.is_live and monitor.size_px != predictor.screen.size_px:
+    if tracker.is_live and monitor.size_px != as_the_system_counts(predictor.device, monitor).screen_px:
         logger.warning(
             "%s has a screen of %d×%d px, and this is %s.",
             predictor.grouping.device,

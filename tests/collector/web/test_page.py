@@ -2,55 +2,23 @@
 
 import asyncio
 import math
-import shutil
 import signal
 import threading
-import time
 from collections import Counter
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 from aiohttp import web
-from playwright.sync_api import expect, sync_playwright
 
+from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import Host
 from gazekit.collector.web.server import Server
 from gazekit.protocols.protocol import BUILT_IN
 from gazekit.recording.live.log import Pressed
 
-PHONE = {"viewport": {"width": 360, "height": 740}, "device_scale_factor": 2, "is_mobile": True, "has_touch": True}
-LAPTOP = {"viewport": {"width": 960, "height": 600}}
 CIRCLES = 'kind = "circles"\ntargets = 4\nshrink_s = 0.9'
 ACTIVITY = 'kind = "activity"'
-
-# An onlooker inside the page. It notes what is drawn on the stage, and at each press the number on the camera's frame.
-ONLOOKER = """
-const pen = CanvasRenderingContext2D.prototype;
-window.drawn = { texts: {}, discs: {} };
-window.pressed = [];
-const after = (name, note) => {
-  const original = pen[name];
-  pen[name] = function (...values) { note.call(this, ...values); return original.apply(this, values); };
-};
-after("fillRect", () => (window.drawn = { texts: {}, discs: {} }));
-after("fillText", (text, x, y) => (drawn.texts[text] = [x, y]));
-const frameNumber = () => {
-  const bars = new OffscreenCanvas(480, 16).getContext("2d");
-  bars.drawImage(document.querySelector("video"), 0, 0);
-  const bits = [...Array(10).keys()].map((bit) => (bars.getImageData(48 * bit + 24, 8, 1, 1).data[1] > 127) << bit);
-  return bits.reduce((a, b) => a + b);
-};
-let circle = { radius: 0 };
-after("arc", function (x, y, radius) {
-  drawn.discs[this.fillStyle] = [x, y, radius];
-  if (this.fillStyle !== "#b9ccff") return;
-  circle = { x, y, radius, appeared: radius > circle.radius ? frameNumber() : circle.appeared };
-});
-addEventListener("pointerdown", () => {
-  if (drawn.discs["#b9ccff"]) pressed.push([[circle.x, circle.y], circle.appeared, frameNumber(), frameNumber()]);
-}, true);
-"""
 
 # What is reported of Safari: an iPad's angle, blocked storage, and stamps on another clock.
 SAFARI = """
@@ -58,82 +26,6 @@ Object.defineProperty(ScreenOrientation.prototype, "angle", { get: () => 90 });
 Object.defineProperty(window, "localStorage", { get() { throw new DOMException("", "SecurityError"); } });
 Object.defineProperty(Event.prototype, "timeStamp", { get: () => 0 });
 """
-
-
-class Person:
-    def __init__(self, browser, url, device, quirks=""):
-        self.context = browser.new_context(permissions=["camera"], **device)
-        self.page, self.touches = self.context.new_page(), device.get("has_touch")
-        self.scale = device.get("device_scale_factor", 1)
-        self.errors, self.deadline_s = [], time.monotonic() + 180
-        self.page.on("pageerror", lambda error: self.errors.append(error))
-        self.page.add_init_script(ONLOOKER + quirks)
-        self.page.goto(url)
-
-    def button(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
-
-    def reads(self, text):
-        expect(self.page.get_by_text(text)).to_be_visible(timeout=40_000)
-
-    def until(self, condition):
-        """Polled from outside, since the page's policy forbids evaluating text."""
-        while not (value := self.page.evaluate(f"() => {condition}")):
-            self.wait(15)
-        return value
-
-    def wait(self, ms):
-        assert time.monotonic() < self.deadline_s, (
-            self.page.inner_text("body"),
-            self.page.evaluate("drawn"),
-            self.errors,
-        )
-        self.page.wait_for_timeout(ms)
-
-    def describe(self, name):
-        self.page.locator("#choose:visible, #describe:visible").wait_for()
-        if self.page.is_visible("#choose"):
-            self.button("Add this device")
-        self.page.get_by_label("Name").fill(name)
-        self.button("Save")
-        self.button("It fits")
-
-    def press(self, x=300, y=300):
-        (self.page.touchscreen.tap if self.touches else self.page.mouse.click)(x / self.scale, y / self.scale)
-
-    def go_on(self):
-        """From a card to the recording, once a face is found."""
-        self.until("drawn.texts['✓ Ready'] || drawn.texts['Move back a little.'] || drawn.texts.Recording")
-        while not self.page.evaluate("drawn.texts.Recording"):
-            self.page.keyboard.press("Enter")
-            self.wait(400)
-
-    def finish(self):
-        for _ in range(100):  # on a busy machine, a notice of a slow connection may come first
-            if self.page.get_by_text("The camera is off").is_visible():
-                break
-            if not self.page.is_visible("#notice"):
-                self.page.keyboard.press("Escape")
-            self.wait(300)
-        self.reads("The camera is off")
-        assert not self.errors
-
-
-@pytest.fixture(scope="module")
-def chromium(clip):
-    if not (path := shutil.which("chromium")):
-        pytest.skip("Chromium is missing")
-    flags = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={clip.mjpeg}"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*flags, "--disable-background-networking"])
-
-
-@pytest.fixture
-def visit(chromium):
-    people = []
-    yield lambda url, device=PHONE, quirks="": people.append(Person(chromium, url, device, quirks)) or people[-1]
-    for person in people:
-        person.context.close()
 
 
 def test_a_phone_consents_describes_itself_and_records_circles_and_the_game(
@@ -148,9 +40,8 @@ def test_a_phone_consents_describes_itself_and_records_circles_and_the_game(
     person.describe("phone")
     person.button("Start recording")
     person.go_on()
-    while person.until("drawn.texts['Pop the bubbles'] ? 'game' : drawn.discs['#b9ccff']?.[2] < 16") != "game":
-        person.press()
-        person.until("!(drawn.discs['#b9ccff']?.[2] < 16)")
+    while person.hit_circle():
+        pass
     person.go_on()
     bubbles = []
     for number in range(1, 5):
@@ -168,7 +59,7 @@ def test_a_phone_consents_describes_itself_and_records_circles_and_the_game(
     assert {(sample["source"], sample["event"]) for sample in samples} == {("explicit", "touch"), ("implicit", "touch")}
     assert check_frames(person.page.evaluate("pressed"), slack=5) >= 4
     person.page.reload()
-    person.reads("Device: phone")
+    person.reads("with its camera above the screen")
 
 
 def test_a_paused_phone_that_is_handed_on_asks_the_next_participant(serve, protocol, visit, study):
@@ -182,15 +73,15 @@ def test_a_paused_phone_that_is_handed_on_asks_the_next_participant(serve, proto
     person.until("drawn.texts.Paused")
     server.send_signal(signal.SIGINT)
     server.wait(30)
-    frames = len(study.sessions()[0].frame_times_ns())
     serve("--participant", "p02", "--protocol", protocol(ACTIVITY), port=urlsplit(url).port)
     person.reads("The camera is off")
     person.button("Back")
     person.button("I agree")
     person.reads("Hello, p02")
-    assert len(study.sessions()[0].frame_times_ns()) <= frames + 8 and study.sessions()[0].ending
+    (session,) = study.sessions()
+    assert session.ending and np.ptp(session.frame_times_ns()) < session.recorded_s()["implicit"] * 1e9 < 3e9
 
-    tablet = visit(url, PHONE | {"viewport": {"width": 400, "height": 800}})
+    tablet = visit(url, size=(400, 800))
     tablet.page.evaluate("localStorage.setItem(`gazekit device at ${location.pathname}`, 'phone')")
     tablet.page.reload()
     tablet.button("I agree")
@@ -204,7 +95,7 @@ def test_a_paused_phone_that_is_handed_on_asks_the_next_participant(serve, proto
 def test_a_lost_connection_and_a_killed_server_lose_no_press_and_repeat_none(serve, protocol, visit, study):
     options = "--protocol", protocol(ACTIVITY), "--consent", "--no-face-check"
     server, url = serve(*options)
-    person = visit(url, LAPTOP)
+    person = visit(url, "laptop")
     person.describe("laptop")
     person.button("Start recording")
     clicks = iter(range(100, 900, 20))
@@ -252,12 +143,13 @@ def test_turning_the_phone_pauses_and_voids_the_moments_before(serve, protocol, 
     person.press(200, 900)
     person.wait(1700)
     person.press(220, 900)
-    orientation = {"type": "landscapePrimary", "angle": 90}
-    metrics = {"width": 740, "height": 360, "deviceScaleFactor": 2, "mobile": True, "screenOrientation": orientation}
-    person.context.new_cdp_session(person.page).send("Emulation.setDeviceMetricsOverride", metrics)
+    person.turn()
     person.reads("The screen has turned")
     person.press(20, 20)
-    person.page.get_by_role("button", name="Finish").dispatch_event("click")
+    person.reads("a quarter turn clockwise, so that it is upright")
+    person.button("Finish")
+    person.reads("Finish now?")
+    person.button("Finish")
     person.reads("The host has 1 sample from")
     assert [(event.target_px, event.rejected) for event in study.sessions()[0].events()] == [
         ((200, 900), None),
@@ -287,7 +179,7 @@ def test_five_browsers_record_at_once(serve, protocol, visit, study):
     _, url = serve("--protocol", protocol(ACTIVITY), "--consent", "--no-face-check")
     people = []
     for number in range(5):
-        people.append(visit(url, {"viewport": {"width": 680, "height": 440}}))
+        people.append(visit(url, "laptop", size=(680, 440)))
         people[-1].describe(f"screen{number}")
     for person in people:
         person.button("Start recording")
@@ -321,9 +213,9 @@ def test_the_live_dot_is_drawn_where_the_tracker_says_and_only_five_dots_are_sto
             else None
         )
 
-    (study.runs / "first").mkdir(parents=True)
-    host = Host(study, "p01", BUILT_IN["explicit"], consent_stated=True, open_tracker=open_tracker)
-    loop, runner = asyncio.new_event_loop(), web.AppRunner(Server(host, "token").app)
+    guest = Guest("p01", BUILT_IN["explicit"], consent_stated=True)
+    host = Host(study, guest.plan, guest, has_model=lambda participant: True, open_tracker=open_tracker)
+    loop, runner = asyncio.new_event_loop(), web.AppRunner(Server(host, "token", "researcher").app)
     threading.Thread(target=loop.run_forever, daemon=True).start()
 
     def call(coroutine):

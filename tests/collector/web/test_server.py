@@ -1,24 +1,16 @@
 """The server as a client other than the page meets it."""
 
-import json
 import signal
 import subprocess
 import sys
-import urllib.error
-import urllib.request
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-import numpy as np
 import pytest
 
-from gazekit.collector.web.messages import FRAME_HEADER, MAX_BODY_BYTES
-from gazekit.video.images import encode_jpeg
+from gazekit.collector.web.messages import MAX_BODY_BYTES
 
-UPRIGHT = {"screen_px": [720, 1480], "stage_px": [720, 1300], "corner_px": [0, 100], "quarter_turns": 0}
 SIDEWAYS = {"screen_px": [1480, 720], "stage_px": [1480, 720], "corner_px": [0, 0], "quarter_turns": 1}
-PHONE = {"name": "phone", "kind": "phone", "layout": UPRIGHT, "mm_per_px": 0.1}
-OPENING = {"device": "phone", "participant": "p01", "layout": UPRIGHT, "frame_px": [64, 64]}
 
 FETCH = """
 import http.client, ssl, sys
@@ -30,49 +22,28 @@ print(connection.getresponse().status)
 """
 
 
-def call(url, body=None):
-    """The status, and the answer."""
-    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-    try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, data, 30) as response:
-            return response.status, json.load(response)
-    except urllib.error.HTTPError as error:
-        return error.code, error.read().decode()
-
-
-def packed(time_ns, side_px=64):
-    jpeg = encode_jpeg(np.full((side_px, side_px, 3), time_ns // 10**6 % 256, np.uint8))
-    return FRAME_HEADER.pack(time_ns, 0, len(jpeg)) + jpeg
-
-
-def begin(url, opening):
-    """Presses Start, and reports the first scene as shown."""
-    visit = f"{url}visits/{call(url + 'record', opening)[1]}/"
-    reports = [{"kind": "shown", "time_ns": 1, "scene": 1}, {"kind": "key", "time_ns": 2}]
-    scene = call(visit + "sync", {"now_ns": 2, "scene": 1, "reports": reports})[1]["scene"]
-    call(visit + "sync", {"now_ns": 3, "scene": 2, "reports": [{"kind": "shown", "time_ns": 3, "scene": scene["id"]}]})
-    return visit
-
-
-def test_guards(serve, study):
+def test_guards(serve, client, study):
     _, url = serve("--no-face-check")
     address = urlsplit(url)
     assert address.hostname == "127.0.0.1" and len(address.path) > 22
     for path in ("", "greeting", "page/main.js", "x" * 22 + "/greeting"):
-        assert call(f"http://{address.netloc}/{path}")[0] == 403
+        assert client.call(f"http://{address.netloc}/{path}")[0] == 403
     for path in ("recordings", "page/../server.py", "page/..%2Fserver.py", "devices/phone.toml"):
-        assert call(url + path)[0] == 404
+        assert client.call(url + path)[0] == 404
     for name in ("../outside", "a/b", "con", ""):
-        assert call(url + "devices", PHONE | {"name": name})[0] == 400
-    assert call(url + "devices", b"[")[0] == 400 and not study.root.exists()
+        assert client.call(url + "devices", client.PHONE | {"name": name})[0] == 400
+    assert client.call(url + "devices", b"[")[0] == 400 and not study.root.exists()
 
-    assert call(url + "devices", PHONE) == (200, "phone")
-    assert "already" in call(url + "devices", PHONE | {"name": "Phone"})[1]
-    assert "Did you mean 'phone'" in call(url + "devices", PHONE | {"name": "phonee"})[1]
-    assert "Without consent" in call(url + "record", OPENING | {"agreed_to": "other words"})[1]
-    assert "another participant" in call(url + "record", OPENING | {"participant": "p02"})[1]
-    assert "but this one has" in call(url + "record", OPENING | {"layout": UPRIGHT | {"screen_px": [1080, 2400]}})[1]
-    assert call(f"{url}visits/{'0' * 32}/frames", packed(5))[0] == 410
+    assert client.call(url + "devices", client.PHONE) == (200, "phone")
+    assert "already" in client.call(url + "devices", client.PHONE | {"name": "Phone"})[1]
+    assert "Did you mean 'phone'" in client.call(url + "devices", client.PHONE | {"name": "phonee"})[1]
+    assert "Without consent" in client.call(url + "record", client.OPENING | {"agreed_to": "other words"})[1]
+    assert "another participant" in client.call(url + "record", client.OPENING | {"participant": "p02"})[1]
+    assert (
+        "but this one has"
+        in client.call(url + "record", client.OPENING | {"layout": client.UPRIGHT | {"screen_px": [1080, 2400]}})[1]
+    )
+    assert client.call(f"{url}visits/{'0' * 32}/frames", client.packed(5))[0] == 410
 
     connection = HTTPConnection(address.netloc)
     connection.request("POST", f"{address.path}visits/any/frames", headers={"Content-Length": MAX_BODY_BYTES + 1})
@@ -80,29 +51,34 @@ def test_guards(serve, study):
     assert not study.recordings.exists()
 
 
-def test_what_is_sent_twice_is_stored_once_in_screen_pixels(serve, study):
+def test_what_is_sent_twice_is_stored_once_in_screen_pixels(serve, client, study):
     server, url = serve("--no-face-check", "--consent", "--protocol", "implicit")
-    call(url + "devices", PHONE)
-    visit = begin(url, OPENING)
+    client.call(url + "devices", client.PHONE)
+    visit = client.begin(url, client.OPENING)
     touch = {"now_ns": 9**9, "scene": 2, "reports": [{"kind": "touch", "time_ns": 9**9, "point_px": [5, 600]}]}
     for _ in range(2):
-        assert call(visit + "sync", touch)[0] == 200
-        assert call(visit + "frames", packed(10**7) + packed(2 * 10**7, side_px=80) + packed(3 * 10**7))[0] == 200
+        assert client.call(visit + "sync", touch)[0] == 200
+        assert (
+            client.call(
+                visit + "frames", client.packed(10**7) + client.packed(2 * 10**7, side_px=80) + client.packed(3 * 10**7)
+            )[0]
+            == 200
+        )
         server.send_signal(signal.SIGINT)
         assert server.wait(30) == 0
         server, _ = serve("--no-face-check", "--participant", "p02", port=urlsplit(url).port)
-    assert call(visit + "frames", packed(4 * 10**7)[:-9])[0] == 400
-    assert call(visit + "end", {}) == call(visit + "end", {}) == (200, 1)
-    assert call(visit + "sync", touch)[0] == 410
+    assert client.call(visit + "frames", client.packed(4 * 10**7)[:-9])[0] == 400
+    assert client.call(visit + "end", {}) == client.call(visit + "end", {}) == (200, 1)
+    assert client.call(visit + "sync", touch)[0] == 410
     (session,) = study.sessions()
     assert [event.target_px for event in session.events()] == [(5, 700)] and session.participant == "p01"
     assert session.frame_times_ns().tolist() == [10**7, 3 * 10**7]
 
 
-def test_a_phone_is_one_device_however_it_is_held(serve, study):
+def test_a_phone_is_one_device_however_it_is_held(serve, client, study):
     _, url = serve("--no-face-check", "--consent")
-    call(url + "devices", PHONE | {"layout": SIDEWAYS, "camera_edge": "left"})
-    begin(url, OPENING | {"layout": SIDEWAYS})
+    client.call(url + "devices", client.PHONE | {"layout": SIDEWAYS, "camera_edge": "left"})
+    client.begin(url, client.OPENING | {"layout": SIDEWAYS})
     screen = study.sessions()[0].device.screen_geometry()
     assert study.device("phone").screen_size_mm == (72, 148) and screen.size_px == (1480, 720)
     assert -screen.corner_camera_mm @ screen.camera_from_screen == pytest.approx([-3, 36, 0])
@@ -133,47 +109,47 @@ def test_a_bad_certificate_is_named(gazekit, study, tmp_path):
     assert "mine.pem" in gazekit("serve", "--cert", tmp_path / "mine.pem", "--study", study.root, code=1).stderr
 
 
-def test_a_paused_page_records_nobody_once_the_host_has_moved_on(serve, study):
+def test_a_paused_page_records_nobody_once_the_host_has_moved_on(serve, client, study):
     server, url = serve("--no-face-check", "--consent", "--protocol", "implicit")
-    call(url + "devices", PHONE)
-    visit = begin(url, OPENING)
-    call(visit + "frames", packed(10**7))
-    call(visit + "sync", {"now_ns": 10**8, "scene": 2, "reports": [{"kind": "covered", "time_ns": 10**8}]})
+    client.call(url + "devices", client.PHONE)
+    visit = client.begin(url, client.OPENING)
+    client.call(visit + "frames", client.packed(10**7))
+    client.call(visit + "sync", {"now_ns": 10**8, "scene": 2, "reports": [{"kind": "covered", "time_ns": 10**8}]})
     server.send_signal(signal.SIGINT)
     server.wait(30)
     serve("--no-face-check", "--participant", "p02", port=urlsplit(url).port)
     scene = 0
     for time_ns in range(10**9, 4 * 10**9, 10**9):  # the next person presses Continue
         reports = [{"kind": "shown", "time_ns": time_ns, "scene": scene}, {"kind": "key", "time_ns": time_ns + 1}]
-        answer = call(visit + "sync", {"now_ns": time_ns + 1, "scene": scene, "reports": reports})[1]
+        answer = client.call(visit + "sync", {"now_ns": time_ns + 1, "scene": scene, "reports": reports})[1]
         scene = answer["scene"]["id"] if answer["scene"] else scene
-        call(visit + "frames", packed(time_ns + 10**7))
+        client.call(visit + "frames", client.packed(time_ns + 10**7))
         assert answer["finished"]
-    assert call(visit + "end", {}) == (200, 0)
+    assert client.call(visit + "end", {}) == (200, 0)
     assert study.sessions()[0].frame_times_ns().tolist() == [10**7]
-    assert call(url + "greeting")[1]["consent"]
+    assert client.call(url + "greeting")[1]["consent"]
 
 
-def test_forgetting_ends_a_pages_recording_and_its_stated_consent(serve, gazekit, study):
+def test_forgetting_ends_a_pages_recording_and_its_stated_consent(serve, client, gazekit, study):
     _, url = serve("--no-face-check", "--consent", "--protocol", "implicit")
-    call(url + "devices", PHONE)
-    visit = begin(url, OPENING)
+    client.call(url + "devices", client.PHONE)
+    visit = client.begin(url, client.OPENING)
     gazekit("forget", "p01", "--yes", "--study", study.root)
-    assert call(visit + "frames", packed(10**7)) == (410, "Recording stopped: p01 has been forgotten.")
-    assert "Without consent" in call(url + "record", OPENING)[1]
+    assert client.call(visit + "frames", client.packed(10**7)) == (410, "Recording stopped: p01 has been forgotten.")
+    assert "Without consent" in client.call(url + "record", client.OPENING)[1]
     assert not any(study.recordings.iterdir())
 
 
-def test_each_participant_has_their_own_phone_under_one_name(serve, study):
+def test_each_participant_has_their_own_phone_under_one_name(serve, client, study):
     _, url = serve("--no-face-check", "--consent")
-    call(url + "devices", PHONE)
-    begin(url, OPENING)
+    client.call(url + "devices", client.PHONE)
+    client.begin(url, client.OPENING)
     _, url = serve("--no-face-check", "--consent", "--participant", "p02")
-    larger = {"layout": UPRIGHT | {"screen_px": [800, 1600]}}
-    assert call(url + "greeting")[1]["devices"] == {}
-    assert call(url + "record", OPENING | larger | {"participant": "p02"})[0] == 409
-    assert "a phone's has" in call(url + "devices", PHONE | larger | {"diagonal_in": 61})[1]
-    assert call(url + "devices", PHONE | larger) == (200, "phone")
-    begin(url, OPENING | larger | {"participant": "p02"})
+    larger = {"layout": client.UPRIGHT | {"screen_px": [800, 1600]}}
+    assert not client.call(url + "greeting")[1]["devices"]["phone"]["is_offered"]
+    assert client.call(url + "record", client.OPENING | larger | {"participant": "p02"})[0] == 409
+    assert "a phone's has" in client.call(url + "devices", client.PHONE | larger | {"diagonal_in": 61})[1]
+    assert client.call(url + "devices", client.PHONE | larger) == (200, "phone")
+    client.begin(url, client.OPENING | larger | {"participant": "p02"})
     assert [session.device.screen_size_mm for session in study.sessions()] == [(72, 148), (80, 160)]
     assert study.device("phone").screen_size_mm == (72, 148)

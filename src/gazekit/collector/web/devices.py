@@ -1,46 +1,56 @@
 """Devices as a browser sees them. They are described their natural way up, and recorded as they are held."""
 
+import math
 from typing import get_args
 
-from gazekit.collector.hardware import hardware_difference, may_be_their_own, other_hardware, turned
+from gazekit.collector.hardware import hardware_difference, in_scaled_pixels, may_be_their_own, other_hardware, turned
+from gazekit.collector.links.link import Link
 from gazekit.collector.naming import known_spelling, probably_meant
+from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.messages import Edge, Layout, NewDevice
 from gazekit.errors import GazekitError
+from gazekit.ordering import natural_key
 from gazekit.protocols.scene import HANDHELD
 from gazekit.recording.devices.descriptions import changed, with_frame_size
-from gazekit.recording.devices.device import PRESETS, Device
+from gazekit.recording.devices.device import MM_PER_INCH, PRESETS, Device
 from gazekit.recording.devices.plausibility import require_possible
 from gazekit.recording.names import checked_name
 from gazekit.recording.study import Study
 from gazekit.storage import validated
+from gazekit.wording import joined
 
 MAX_DEVICES = 200
 
 
 class UndescribedError(GazekitError):
-    """The name stands for other participants' hardware. The page goes on to describe this participant's own."""
+    """The name stands for other hardware. The page goes on to describe this participant's own."""
 
 
-def offered(study: Study, participant: str) -> dict[str, Device]:
-    """The devices that a page may say it is. Somebody else's phone or tablet is likely to be another model."""
-    devices = {name: study.described(name, participant) for name in study.device_names()}
+def known_devices(study: Study, guest: Guest) -> dict[str, Device]:
+    """A link knows only its participant's own. A paired device is in the researcher's hands, and knows the study's."""
+    names = {folder.name for folder in (study.recordings / guest.participant).glob("[!.]*") if any(folder.glob("*"))}
+    names |= set(() if guest.link else study.device_names())
+    devices = {name: study.described(name, guest.participant) for name in sorted(names, key=natural_key)}
+    return {name: device for name, device in devices.items() if device}
+
+
+def for_page(study: Study, guest: Guest, name: str, device: Device) -> dict[str, object]:
+    """Somebody else's phone or tablet is likely to be another model, so it is not offered."""
+    is_theirs = guest.link or not (device.kind in HANDHELD and may_be_their_own(study, guest.participant, name))
     return {
-        name: device
-        for name, device in devices.items()
-        if device and not (device.kind in HANDHELD and may_be_their_own(study, participant, name))
+        "kind": device.kind,
+        "words": _in_words(device),
+        "is_offered": bool(is_theirs),
+        "may_correct": _is_rough(device),
     }
 
 
-def add_device(study: Study, participant: str, new: NewDevice) -> str:
-    """Returns its name. A page can add a device, or its participant's own under a known name, and never change one."""
-    known = study.device_names()
-    taken = known_spelling("device", new.name, known)
-    if taken and not may_be_their_own(study, participant, taken):
-        raise GazekitError(f"There is a device '{taken}' already. Pick it from the list, or choose another name.")
-    if not (taken or new.is_new) and (meant := probably_meant(new.name, known)):
-        raise GazekitError(f"Did you mean '{meant}'? If this is another device, save it once more.")
-    if not taken and len(known) >= MAX_DEVICES:
-        raise GazekitError(f"A page can't add to a study that has {MAX_DEVICES} devices.")
+def add_device(study: Study, guest: Guest, new: NewDevice) -> str:
+    """Returns its name. A page never changes another participant's description, nor one that has been measured."""
+    name, is_own = _name_for_link(guest.link, new) if guest.link else _name_for_paired(study, guest.participant, new)
+    known = known_devices(study, guest).get(name)
+    if known and not _is_rough(known) and (guest.link or new.corrects):
+        raise GazekitError(f"The researcher has measured '{name}', so only they can change its description.")
     turns = new.layout.quarter_turns if new.kind in HANDHELD else 0
     width_px, height_px = new.layout.screen_px[:: -1 if turns % 2 else 1]
     screen = {"width_px": width_px, "height_px": height_px, "diagonal_in": new.diagonal_in}
@@ -48,20 +58,56 @@ def add_device(study: Study, participant: str, new: NewDevice) -> str:
         screen |= {"width_mm": round(width_px * new.mm_per_px, 1), "height_mm": round(height_px * new.mm_per_px, 1)}
     device = validated(Device, {"kind": new.kind, "screen": screen}, "The device")
     edges = get_args(Edge)
-    name = taken or checked_name("device", new.name)
     device = require_possible(_with_camera_on(device, edges[(edges.index(new.camera_edge) - turns) % 4]), name)
-    study.describe_device(name, device, participant if taken else None)
+    if not new.only_check:
+        study.describe_device(name, device, guest.participant if is_own else None)
     return name
 
 
-def as_held(study: Study, participant: str, name: str, layout: Layout, frame_px: tuple[int, int]) -> Device:
+def _name_for_link(link: Link, new: NewDevice) -> tuple[str, bool]:
+    if link.terms.devices and new.kind not in link.terms.devices:
+        raise GazekitError(f"This study asks for a {joined(link.terms.devices, 'and a')}. Open your link on one.")
+    return new.kind, True
+
+
+def _name_for_paired(study: Study, participant: str, new: NewDevice) -> tuple[str, bool]:
+    """The name, and whether the description is the participant's own rather than the study's."""
+    known = study.device_names()
+    if taken := known_spelling("device", new.name, known):
+        if not (new.corrects or may_be_their_own(study, participant, taken)):
+            raise GazekitError(f"There is a device '{taken}' already. Pick it from the list, or choose another name.")
+        return taken, bool(set(study.users_of(taken)) - {participant}) or study.device_file(taken, participant).exists()
+    if not new.is_new and (meant := probably_meant(new.name, known)):
+        raise GazekitError(f"Did you mean '{meant}'? If this is another device, save it once more.")
+    if len(known) >= MAX_DEVICES:
+        raise GazekitError(f"A page can't add to a study that has {MAX_DEVICES} devices.")
+    return checked_name("device", new.name), False
+
+
+def _is_rough(device: Device) -> bool:
+    """Whether it holds no more than a page can say."""
+    return {"camera place", "focal length"} <= set(device.guessed) and not device.camera.mirrored
+
+
+def _in_words(device: Device) -> str:
+    screen, guess = device.screen_geometry(), " (a guess)" * ("screen size" in device.guessed)
+    across, down = (-screen.corner_camera_mm @ screen.camera_from_screen)[:2] / screen.size_mm - 0.5
+    sides = ("left of", "right of") if abs(across) > abs(down) else ("above", "below")
+    side, upright = sides[int(max(across, down, key=abs) > 0)], " when it is held upright" * (device.kind in HANDHELD)
+    kind, inches = device.kind.replace("tv", "TV"), math.hypot(*screen.size_mm) / MM_PER_INCH
+    return f"A {kind} of {inches:.1f} inches{guess}, with its camera {side} the screen{upright}."
+
+
+def as_held(study: Study, guest: Guest, name: str, layout: Layout, frame_px: tuple[int, int]) -> Device:
     """The description for a session in this layout. Refuses other hardware under the name."""
-    device = study.device(name, participant)
+    participant, device = guest.participant, study.device(name, guest.participant)
+    if device.kind not in HANDHELD:
+        device = in_scaled_pixels(device, layout.screen_px, layout.pixel_ratio)
     turns = layout.quarter_turns if device.kind in HANDHELD else 0
     device = turned(with_frame_size(device, (frame_px[1], frame_px[0]) if turns % 2 else frame_px), turns)
     if difference := hardware_difference(device, layout.screen_px):
-        if may_be_their_own(study, participant, name):
-            raise UndescribedError(f"This is not the '{name}' that others have used.")
+        if guest.link or may_be_their_own(study, participant, name):
+            raise UndescribedError(f"This is not the '{name}' that was described.")
         raise other_hardware(participant, name, difference, layout.screen_px)
     require_possible(device, name).intrinsics(frame_px)
     return changed(device, {"width_px": layout.screen_px[0], "height_px": layout.screen_px[1]})

@@ -1,37 +1,45 @@
-"""What the server does for a paired page, apart from HTTP."""
+"""What the server does for a participant's page, apart from HTTP."""
 
 import logging
 import re
 import secrets
-import threading
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from gazekit.collector.consent import consent_now, consent_text, earlier_consent
 from gazekit.collector.face_check import FaceCheck
+from gazekit.collector.links.link import Link
+from gazekit.collector.links.store import ClosedError, LinkStore
+from gazekit.collector.links.tasks import Task, tasks_of
 from gazekit.collector.recorder import Destination, Recorder, session_info
-from gazekit.collector.web.devices import as_held, offered
+from gazekit.collector.web.devices import as_held, for_page, known_devices
+from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.messages import Opening
+from gazekit.collector.web.roster import MAX_VISITS, MAX_VISITS_EACH, Roster
 from gazekit.collector.web.visits import GazeVisit, PageTracker, RecordingVisit, Visit
 from gazekit.errors import GazekitError
 from gazekit.protocols.protocol import FIVE_DOTS, Protocol
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Disturbed, Pressed, Shown
+from gazekit.recording.live.resuming import rest_of, resumable, share_done
 from gazekit.recording.live.session import LiveSession, Recorded
 from gazekit.recording.live.setup import Consent, Setup
-from gazekit.recording.session import Session
+from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import Study, choose, open_session
 from gazekit.recording.tombstones import any_forgotten
 
 OpenTracker = Callable[[str, str, Device, Session | None], PageTracker | None]
 """For a participant, a device's name, that device as it is held, and perhaps five dots. None where no run fits."""
 
-MAX_VISITS = 16
-IDLE_LIMIT_S = 30
+EXPIRED = "This link has expired. If there is more to record, ask the researcher."
+SNAPSHOT_PX = {"tv": 1280}
+USUAL_SNAPSHOT_PX = 640
+"""The longer side of the pictures that the face is checked in."""
 _log = logging.getLogger(__name__)
 
 
@@ -44,140 +52,195 @@ class Host:
     """Its methods may be called from several threads."""
 
     study: Study
-    participant: str
     plan: Protocol
-    device_name: str | None = None
-    """Where given, pages have no choice of device."""
-    consent_stated: bool = False
+    paired: Guest | None = None
     face_check: bool = True
-    open_tracker: OpenTracker | None = None
+    has_model: Callable[[str], bool] = lambda participant: False
+    open_tracker: OpenTracker = lambda *_: None
     on_recorded: Callable[[Recorded], None] = lambda recorded: None
-    _visits: dict[str, Visit] = field(default_factory=dict, init=False)
-    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+    forget: Callable[[str], bool] = lambda participant: False
+    """Returns whether it has succeeded."""
 
     def __post_init__(self) -> None:
-        self._session_ids = self.study.session_ids(self.participant)
+        self.links, self.roster = LinkStore(self.study), Roster(self.study)
+        self._paired_ids = self.study.session_ids(self.paired.participant) if self.paired else []
 
-    def greeting(self) -> dict[str, Any]:
+    def guest_of(self, link: Link) -> Guest:
+        assert link.participant is not None
+        return Guest(link.participant, link.terms.protocol or self.plan, link)
+
+    def greeting(self, guest: Guest) -> dict[str, Any]:
+        devices = {}
+        for name, device in known_devices(self.study, guest).items():
+            last = self._resumable(guest, name)
+            devices[name] = for_page(self.study, guest, name, device) | {"share_done": last and share_done(last)}
         return {
-            "participant": self.participant,
-            "protocol": self.plan.name,
-            "consent": None if self._consent() else consent_text(self.study),
-            "devices": {name: device.kind for name, device in offered(self.study, self.participant).items()},
-            "described": [name for name in self.study.device_names() if self.study.described(name, self.participant)],
-            "device": self.device_name,
-            "can_watch": self.open_tracker is not None and any(self.study.runs.glob("[!.]*")),
+            "participant": guest.participant,
+            "protocol": guest.plan.name,
+            "consent": None if self._consent(guest) else consent_text(self.study),
+            "devices": devices,
+            "device": guest.device_name,
+            "can_watch": self.has_model(guest.participant),
+            "link": guest.link and self._standing(guest, guest.link),
         }
 
-    def record(self, opening: Opening) -> str:
-        """Returns the visit's id, which is also the session's."""
-        destination, text = self._destination(opening), consent_text(self.study)
-        consent = self._consent() or (consent_now(text, "asked") if opening.agreed_to == text else None)
+    def tasks(self, guest: Guest) -> list[Task]:
+        entries = self.roster.entries(guest.participant)
+        return tasks_of(guest.link.terms, guest.plan.name, entries) if guest.link else []
+
+    def record(self, guest: Guest, opening: Opening) -> dict[str, Any]:
+        """The visit's id is also the session's."""
+        destination, text = self._destination(guest, opening), consent_text(self.study)
+        consent = self._consent(guest) or (consent_now(text, "asked") if opening.agreed_to == text else None)
         if consent is None:
             raise GazekitError("Without consent nothing is recorded. Reload the page.")
+        if guest.link and (why := self.roster.used_up(guest.participant, guest.link.terms)):
+            raise ClosedError(why)
         stage = Stage(destination.device.kind, *opening.layout.stage_px, opening.layout.corner_px)
-        seed, frame_px, plan = secrets.randbits(32), opening.frame_px, FIVE_DOTS if opening.five_dots else self.plan
-        setup = Setup(front_end="web", consent=consent, stage=stage, plan=plan, seed=seed, frame_px=frame_px)
-        info = session_info(plan.name)
-        self._session_ids.append(info.id)
-        self._admit(
-            info.id, RecordingVisit(frame_px, Recorder.start(destination, setup, info), self._check(destination.device))
-        )
-        _log.info("%s is at %s.", self.participant, destination.device_name)
-        return info.id
+        seed, plan = secrets.randbits(32), FIVE_DOTS if opening.five_dots else guest.plan
+        setup = Setup(front_end="web", consent=consent, stage=stage, plan=plan, seed=seed, frame_px=opening.frame_px)
+        if opening.resumes and not opening.five_dots and (last := self._resumable(guest, destination.device_name)):
+            setup = setup.model_copy(update=rest_of(last))
+        info, check = session_info(plan.name), self._check(destination.device)
+        self._paired_ids += [] if guest.link else [info.id]
+        recorder = Recorder.start(destination, setup, info)
+        self._admit(guest, info.id, RecordingVisit(guest.participant, destination.device_name, recorder, check))
+        _log.info("%s is at %s.", guest.participant, destination.device_name)
+        return {"id": info.id, "snapshot_px": check and SNAPSHOT_PX.get(stage.kind, USUAL_SNAPSHOT_PX)}
 
-    def watch(self, opening: Opening) -> str | None:
+    def watch(self, guest: Guest, opening: Opening) -> str | None:
         """None where there is no model to watch with."""
-        destination, dots = self._destination(opening), self._session(opening.after_dots or "")
-        if dots and (dots.participant, dots.info.protocol) != (self.participant, FIVE_DOTS.name):
+        destination, dots = self._destination(guest, opening), self._session(guest, opening.after_dots or "")
+        if dots and (dots.participant, dots.info.protocol) != (guest.participant, FIVE_DOTS.name):
             raise GazekitError("Those dots are not this participant's. Reload the page.")
-        tracker = self.open_tracker and self.open_tracker(
-            destination.participant, destination.device_name, destination.device, dots
-        )
-        if tracker is None:
+        names = destination.participant, destination.device_name
+        if (tracker := self.open_tracker(*names, destination.device, dots)) is None:
             return None
-        self._admit(visit_id := uuid.uuid4().hex, GazeVisit(opening.frame_px, tracker))
+        self._admit(guest, visit_id := uuid.uuid4().hex, GazeVisit(*names, opening.frame_px, tracker))
         return visit_id
 
-    def visit(self, visit_id: str) -> Visit:
-        """One that the server has lost in a restart is taken up from its session."""
-        if (visit := self._visits.get(visit_id)) is None:  # the others don't wait while one is reopened or ended
-            with self._lock:
-                self._admit(visit_id, visit := self._visits.get(visit_id) or self._reopen(visit_id))
+    def visit(self, guest: Guest, visit_id: str) -> Visit:
+        """One that the server has lost in a restart is taken up from its session. A link's limits are applied."""
+        if (visit := self.roster.get(visit_id)) is None:  # the others don't wait while one is reopened or ended
+            with self.roster.lock:
+                if (visit := self.roster.get(visit_id)) is None:
+                    self._admit(guest, visit_id, visit := self._reopen(guest, visit_id))
+        if guest.link and visit.participant != guest.participant:
+            raise UnknownVisitError("This recording is over. Start a new one.")
+        if guest.link and guest.link.is_expired and isinstance(visit, GazeVisit):
+            raise ClosedError(EXPIRED)
         visit.last_heard_s = time.monotonic()
         return visit
 
-    def end(self, visit_id: str) -> int:
-        """Returns the count of samples, also to a page that asks again."""
-        with self._lock:
-            session = self._session(visit_id)
+    def why_closed(self, guest: Guest) -> str | None:
+        """Why a link may record no more."""
+        if guest.link is None:
+            return None
+        return EXPIRED if guest.link.is_expired else self.roster.used_up(guest.participant, guest.link.terms)
+
+    def take_frames(self, guest: Guest, visit_id: str, body: bytes, is_last_try: bool) -> dict[str, Any]:
+        """What was on its way when a quota ran out still has some room."""
+        visit = self.visit(guest, visit_id)
+        if (
+            guest.link
+            and isinstance(visit, RecordingVisit)
+            and self.roster.used_up(guest.participant, guest.link.terms, 1.1)
+        ):
+            return {}
+        return visit.take_frames(body, is_last_try)
+
+    def end(self, guest: Guest, visit_id: str) -> int | None:
+        """Returns the count of samples, also to a page that asks again. None where nothing was recorded."""
+        with self.roster.lock:
+            session = self._session(guest, visit_id)
             if session is None or session.ending:
-                self.drop(visit_id)
-                return Recorded.read(session.folder).samples if session else 0
-            visit = self.visit(visit_id)
+                self.drop(guest, visit_id)
+                return Recorded.read(session.folder).samples if session else None
+            visit = self.visit(guest, visit_id)
             assert isinstance(visit, RecordingVisit)
             visit.end()
-            self.drop(visit_id)
+            self.roster.drop(visit_id)
         self.on_recorded(recorded := Recorded.read(session.folder))
         return recorded.samples
 
-    def drop(self, visit_id: str) -> None:
-        with self._lock:
-            if visit := self._visits.pop(visit_id, None):
-                visit.close()
+    def drop(self, guest: Guest, visit_id: str) -> None:
+        if visit_id in self.roster.of(guest.participant if guest.link else None):
+            self.roster.drop(visit_id)
+
+    def withdraw(self, guest: Guest) -> None:
+        """Their links stop working at once. `forget` then removes those too."""
+        if guest.link is None or not guest.link.may_withdraw:
+            raise ClosedError("To withdraw, use the browser in which you began, or ask the researcher.")
+        for link in self.links.of(guest.participant):
+            self.links.save(link.model_copy(update={"is_withdrawn": True}))
+        for visit_id in self.roster.of(guest.participant):
+            self.roster.drop(visit_id)
+        _log.info("%s has withdrawn, and is being forgotten.", guest.participant)
 
     def close(self) -> None:
-        for visit_id in list(self._visits):
-            self.drop(visit_id)
+        for visit_id in self.roster.of():
+            self.roster.drop(visit_id)
 
-    def _destination(self, opening: Opening) -> Destination:
-        if opening.participant != self.participant:
+    def _standing(self, guest: Guest, link: Link) -> dict[str, Any]:
+        """The completion address is a code for payment, so it is told only when all is done."""
+        tasks, now_utc = self.tasks(guest), datetime.now(UTC)
+        return {
+            "kinds": link.terms.devices,
+            "tasks": [
+                task._asdict()
+                | {"from_utc": task.from_utc.isoformat() if task.from_utc and task.from_utc > now_utc else None}
+                for task in tasks
+            ],
+            "completion_url": link.terms.completion_url if all(task.is_done for task in tasks) else None,
+        }
+
+    def _resumable(self, guest: Guest, device_name: str) -> LiveSession | None:
+        last = resumable(self.study.sessions_at(guest.participant, device_name))
+        return last if last and last.setup.plan == guest.plan else None
+
+    def _destination(self, guest: Guest, opening: Opening) -> Destination:
+        if opening.participant != guest.participant:
             raise GazekitError("The host has moved on to another participant. Reload the page.")
-        name = choose("device", opening.device, [self.device_name] if self.device_name else self.study.device_names())
+        name = choose(
+            "device", opening.device, [guest.device_name] if guest.device_name else known_devices(self.study, guest)
+        )
         return Destination(
-            self.study,
-            self.participant,
-            name,
-            as_held(self.study, self.participant, name, opening.layout, opening.frame_px),
+            self.study, guest.participant, name, as_held(self.study, guest, name, opening.layout, opening.frame_px)
         )
 
-    def _consent(self) -> Consent | None:
+    def _consent(self, guest: Guest) -> Consent | None:
         """The word that they had agreed no longer holds once they have been forgotten."""
         text = consent_text(self.study)
-        if self.consent_stated and not any_forgotten(self.study, *self._session_ids):
+        if guest.consent_stated and not any_forgotten(self.study, *self._paired_ids):
             return consent_now(text, "stated")
-        return earlier_consent(self.study, self.participant, text)
+        return earlier_consent(self.study, guest.participant, text)
 
     def _check(self, device: Device) -> FaceCheck | None:
         return FaceCheck(device) if self.face_check else None
 
-    def _admit(self, visit_id: str, visit: Visit) -> None:
-        with self._lock:
-            for other_id, other in list(self._visits.items()):
-                if time.monotonic() - other.last_heard_s > IDLE_LIMIT_S:
-                    self.drop(other_id)
-            if visit_id not in self._visits and len(self._visits) >= MAX_VISITS:
-                visit.close()
-                raise GazekitError(f"{MAX_VISITS} pages are connected, which is the limit. Close one, and try again.")
-            self._visits[visit_id] = visit
+    def _admit(self, guest: Guest, visit_id: str, visit: Visit) -> None:
+        self.roster.admit(visit_id, visit, MAX_VISITS_EACH if guest.link else MAX_VISITS)
 
-    def _session(self, visit_id: str) -> LiveSession | None:
+    def _session(self, guest: Guest, visit_id: str) -> LiveSession | None:
+        """A link finds only its participant's. A paired device may have changed hands."""
         if re.fullmatch("[0-9a-f]{32}", visit_id):
-            for folder in self.study.session_folders():
-                session = open_session(folder) if folder.name.endswith(visit_id[:6]) else None
+            root, levels = (self.study.recordings / guest.participant, 1) if guest.link else (self.study.recordings, 2)
+            for file in root.glob(f"{'[!.]*/' * levels}[!.]*{visit_id[:6]}/{SESSION_FILE}"):
+                session = open_session(file.parent)
                 if isinstance(session, LiveSession) and session.info.id == visit_id and session.setup.frame_px:
                     return session
         return None
 
-    def _reopen(self, visit_id: str) -> RecordingVisit:
-        session = self._session(visit_id)
+    def _reopen(self, guest: Guest, visit_id: str) -> RecordingVisit:
+        session = self._session(guest, visit_id)
         if session is None or session.ending:
             raise UnknownVisitError("This recording is over. Start a new one.")
-        assert session.setup.frame_px and session.device
+        assert session.device
         times_ns = [record.time_ns for record in session.records if isinstance(record, Shown | Pressed | Disturbed)]
-        recorder, last_report_ns = Recorder.reopen(session), max(times_ns, default=-1)
-        if session.participant != self.participant:  # the device may have changed hands, so it only sends what it has
+        recorder, is_handed_on = Recorder.reopen(session), session.participant != guest.participant
+        if is_handed_on:  # it only sends what it has
             recorder.runner.finished = True
-            return RecordingVisit(session.setup.frame_px, recorder, None, last_report_ns)
-        _log.info("%s goes on.", session)
-        return RecordingVisit(session.setup.frame_px, recorder, self._check(session.device), last_report_ns)
+        else:
+            _log.info("%s goes on.", session)
+        check = None if is_handed_on else self._check(session.device)
+        return RecordingVisit(session.participant, session.device_name, recorder, check, max(times_ns, default=-1))

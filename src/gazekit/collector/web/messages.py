@@ -1,9 +1,9 @@
 """What the page may send, with its limits, and how a scene goes back. Times are on the page's own clock."""
 
 import io
+import json
 import struct
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
 import cv2
@@ -13,20 +13,27 @@ from pydantic import Field
 
 from gazekit.choices import Kind
 from gazekit.errors import GazekitError
+from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Key, Point, Scene
+from gazekit.recording.devices.device import same_shape
 from gazekit.storage import Settings
 from gazekit.video.camera import Frame
+from gazekit.video.muxer import Codec, EncodedFrame
 
-MAX_BODY_BYTES = 8_000_000
+MAX_BODY_BYTES = 1_000_000
+"""What nginx lets through by default."""
 MAX_JSON_BYTES = 256_000
-MAX_FRAMES_A_REQUEST = 30
+MAX_FRAMES_A_REQUEST = 300
 MAX_TIME_NS = 7 * 24 * 3600 * 10**9
-FRAME_HEADER = struct.Struct("<qII")
-"""Before each JPEG: its time in ns, its number and its length."""
+MIN_SIDE_PX = 64
+MAX_LAG_NS = 10**9
+FRAME_HEADER = struct.Struct("<qIIB?")
+"""Before each frame: its time in ns, its number, its length, its place in `FORMATS`, and whether it is a keyframe."""
+FORMATS: tuple[Literal["jpeg", Codec], ...] = ("jpeg", "h264", "vp9")
 
 Time = Annotated[int, Field(ge=0, le=MAX_TIME_NS)]
 Side = Annotated[int, Field(ge=240, le=16384)]
-FrameSide = Annotated[int, Field(ge=64, le=4096)]
+FrameSide = Annotated[int, Field(ge=MIN_SIDE_PX, le=4096)]
 Edge = Literal["top", "left", "bottom", "right"]
 
 
@@ -38,6 +45,7 @@ class Layout(Settings):
     corner_px: Point
     quarter_turns: int = Field(ge=0, le=3)
     """Anticlockwise, from the device's natural way up."""
+    pixel_ratio: float = Field(1, gt=0.1, lt=20)
 
 
 class NewDevice(Settings):
@@ -49,6 +57,9 @@ class NewDevice(Settings):
     camera_edge: Edge = "top"
     is_new: bool = False
     """The name is meant, though it resembles a known one."""
+    corrects: bool = False
+    """It takes the place of the participant's description of that name."""
+    only_check: bool = False
 
 
 class Opening(Settings):
@@ -58,6 +69,8 @@ class Opening(Settings):
     participant: str
     """Whom the page has greeted. The host may have moved on to another since."""
     agreed_to: str | None = None
+    resumes: bool = False
+    """Record the rest of the last session."""
     five_dots: bool = False
     """Record those, and not the host's protocol."""
     after_dots: str | None = None
@@ -73,6 +86,8 @@ class Report(Settings):
     point_px: Point | None = None
     key: Key = "other"
     text: str = Field("", max_length=8)
+    shift: bool = False
+    focus_px: Point | None = None
 
 
 class Sync(Settings):
@@ -81,33 +96,64 @@ class Sync(Settings):
     now_ns: Time
     scene: int
     reports: tuple[Report, ...] = Field(max_length=500)
+    lag_ns: int = Field(0, ge=0)
+    """Of a round trip."""
+    unsent_bytes: int = Field(0, ge=0)
+    is_leftover: bool = False
+    """It is from a page that was closed. Its reports are logged, and the protocol goes no further."""
+
+
+class Address(Settings):
+    url: str = Field(max_length=1000)
 
 
 def scene_message(scene_id: int, scene: Scene) -> dict[str, Any]:
-    shapes = [{"type": type(shape).__name__, **asdict(shape)} for shape in scene.shapes]
-    return {"id": scene_id, "background": scene.background, "recorded": scene.source is not None, "shapes": shapes}
+    drawn = {"background": scene.background, "shapes": scene.shapes, "echoes": scene.echoes, "typing": scene.typing}
+    return {"id": scene_id, "recorded": scene.source is not None, **drawn}
 
 
-def read_frames(body: bytes, size_px: tuple[int, int]) -> Iterator[Frame]:
-    """Leaves out a picture that is broken or of another size, as it is while a phone turns."""
+def as_json(message: object) -> str:
+    """A shape, or any other dataclass, becomes its fields and its `type`."""
+    return json.dumps(message, default=lambda part: {"type": type(part).__name__, **vars(part)}, separators=(",", ":"))
+
+
+def read_frames(body: bytes, size_px: tuple[int, int]) -> Iterator[Frame | EncodedFrame]:
+    """Leaves out a JPEG that is broken or of another size, as it is while a phone turns."""
+    for time_ns, number, format, is_keyframe, content in _parts(body):
+        if format != "jpeg":
+            yield EncodedFrame(number, time_ns, format, is_keyframe, content)
+        elif (frame_bgr := _decoded(content, lambda found_px: found_px == size_px)) is not None:
+            yield Frame(number, time_ns, frame_bgr)
+
+
+def read_snapshot(body: bytes, size_px: tuple[int, int]) -> Frame | None:
+    """One JPEG, which may be scaled down."""
+    for time_ns, number, _, _, content in _parts(body)[:1]:
+        frame_bgr = _decoded(
+            content, lambda found_px: MIN_SIDE_PX <= found_px[0] <= size_px[0] and same_shape(found_px, size_px)
+        )
+        return None if frame_bgr is None else Frame(number, time_ns, frame_bgr)
+    return None
+
+
+def _parts(body: bytes) -> list[tuple[int, int, Literal["jpeg", Codec], bool, bytes]]:
     stream = io.BytesIO(body)
-    for _ in range(MAX_FRAMES_A_REQUEST):
-        if len(header := stream.read(FRAME_HEADER.size)) < FRAME_HEADER.size:
-            break
-        time_ns, number, length = FRAME_HEADER.unpack(header)
-        jpeg = stream.read(length)
-        if len(jpeg) < length or not 0 <= time_ns <= MAX_TIME_NS:
-            raise GazekitError("A frame is cut short, or has no valid time.")
-        if _jpeg_size_px(jpeg) == size_px:
-            frame_bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-            if frame_bgr is not None:
-                yield Frame(number, time_ns, frame_bgr)
-    if stream.tell() < len(body):
-        raise GazekitError(f"A request holds at most {MAX_FRAMES_A_REQUEST} frames.")
+    parts: list[tuple[int, int, Literal["jpeg", Codec], bool, bytes]] = []
+    while header := stream.read(FRAME_HEADER.size):
+        time_ns, number, length, format, is_keyframe = FRAME_HEADER.unpack(header.ljust(FRAME_HEADER.size, b"\xff"))
+        content = stream.read(length)
+        if len(content) < length or not 0 <= time_ns <= MAX_TIME_NS or format >= len(FORMATS):
+            raise GazekitError("A frame is cut short, or has no valid time or format.")
+        if len(parts) == MAX_FRAMES_A_REQUEST:
+            raise GazekitError(f"A request holds at most {MAX_FRAMES_A_REQUEST} frames.")
+        parts.append((time_ns, number, FORMATS[format], is_keyframe, content))
+    return [part for part in parts if part[-1]]
 
 
-def _jpeg_size_px(jpeg: bytes) -> tuple[int, int] | None:
+def _decoded(jpeg: bytes, is_expected: Callable[[tuple[int, int]], bool]) -> Image | None:
     try:
-        return PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size
+        if not is_expected(PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size):
+            return None
     except (OSError, PIL.Image.DecompressionBombError):
         return None
+    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)

@@ -1,24 +1,41 @@
-"""The HTTP side. Every path starts with the pairing token, and no route returns anything that was recorded."""
+"""The HTTP side. Every path starts with a token, and no route returns anything that was recorded.
+
+All addresses in answers are relative, and no header of a proxy is read, so any proxy may stand in front.
+"""
 
 import asyncio
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
+import segno
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
+from gazekit.collector.links.link import Link
+from gazekit.collector.links.store import ClosedError
 from gazekit.collector.web.devices import UndescribedError, add_device
-from gazekit.collector.web.host import Host, UnknownVisitError
-from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, NewDevice, Opening, Sync
+from gazekit.collector.web.guest import Guest
+from gazekit.collector.web.host import EXPIRED, Host, UnknownVisitError
+from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, Address, NewDevice, Opening, Sync, as_json
+from gazekit.collector.web.overview import overview
+from gazekit.collector.web.roster import BusyError
 from gazekit.collector.web.visits import RecordingVisit
 from gazekit.errors import GazekitError
 from gazekit.recording.live.writer import WriteError
 from gazekit.recording.tombstones import ForgottenError
 from gazekit.storage import Settings, explain
+from gazekit.video.muxer import UndecodableError
+
+ID_PARAMETERS = ("prolific_pid", "survey_code", "sona_id", "id")
+MAX_ID_LETTERS = 200
+WITHDRAWAL_WAIT_S = 20
+"""Forgetting may wait for a build. It goes on after this, and a proxy gets its answer in time."""
+COMPRESSED_FROM_BYTES = 1500
 
 _log = logging.getLogger(__name__)
 _PAGE = Path(__file__).with_name("page")
@@ -29,89 +46,172 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_STATUSES: dict[type, int] = {ClosedError: 403, UndescribedError: 409, UndecodableError: 415, BusyError: 503}
 Message = TypeVar("Message", bound=Settings)
+Route = Callable[[web.Request, Guest], Awaitable[web.Response]]
 
 
 class Server:
-    def __init__(self, host: Host, token: str) -> None:
-        self._host, self._token = host, token
+    def __init__(
+        self,
+        host: Host,
+        pairing_token: str,
+        researchers_token: str,
+        prefix: str = "",
+        built_samples: Callable[[], Mapping[str, int]] = dict,
+    ) -> None:
+        """`prefix` is the path of a proxy, which may pass it on or not."""
+        self._host, self._pairing_token, self._researchers_token = host, pairing_token, researchers_token
+        self._prefix, self._built_samples = prefix.rstrip("/") + "/", built_samples
         self._files = {path.name: path for path in _PAGE.iterdir() if path.suffix in _CONTENT_TYPES}
         self.reached = False
-        """Whether any paired page has come through."""
-        self.app = web.Application(middlewares=[self._guard], client_max_size=MAX_BODY_BYTES)
-        self.app.add_routes(
-            [
-                web.get("/{token}/", self._file),
-                web.get("/{token}/page/{name}", self._file),
-                web.get("/{token}/greeting", self._greeting),
-                web.post("/{token}/devices", self._add_device),
-                web.post("/{token}/record", self._record),
-                web.post("/{token}/watch", self._watch),
-                web.post("/{token}/visits/{visit}/sync", self._sync),
-                web.post("/{token}/visits/{visit}/frames", self._frames),
-                web.post("/{token}/visits/{visit}/end", self._end),
-            ]
-        )
+        """Whether any page has come through."""
+        self._routes: dict[tuple[str, str], Route] = {
+            ("GET", "greeting"): lambda _, guest: _answer(host.greeting, guest),
+            ("POST", "devices"): self._add_device,
+            ("POST", "record"): self._record,
+            ("POST", "watch"): self._watch,
+            ("POST", "qr-code"): self._qr_code,
+        }
+        self.app = web.Application(client_max_size=MAX_BODY_BYTES)
+        self.app.router.add_route("*", "/{path:.*}", self._handle)
 
-    @web.middleware
-    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not secrets.compare_digest(request.raw_path.split("/")[1].encode(errors="replace"), self._token.encode()):
-            return _error(403, "This device is not paired. Scan the QR code that gazekit serve shows.")
-        self.reached = True
+    async def _handle(self, request: web.Request) -> web.Response:
+        token, *parts = request.path.removeprefix(self._prefix).removeprefix("/").split("/")
         try:
-            response = await handler(request)
-        except (UnknownVisitError, ForgottenError) as error:
-            await asyncio.to_thread(self._host.drop, request.match_info.get("visit", ""))
-            return _error(410, str(error))
-        except UndescribedError as error:
-            return _error(409, str(error))
+            response = await self._dispatch(request, token, parts)
         except (WriteError, OSError) as error:  # the page keeps what it has, and the session is reopened for it
             _log.warning("%s", error)
-            await asyncio.to_thread(self._host.drop, request.match_info.get("visit", ""))
-            return _error(507, "The host can't store the recording. Is its disk full?")
+            response = web.Response(status=507, text="The host can't store the recording. Is its disk full?")
+        except (UnknownVisitError, ForgottenError) as error:
+            response = web.Response(status=410, text=str(error))
         except (GazekitError, ValidationError) as error:
-            return _error(400, explain(error))
+            response = web.Response(status=_STATUSES.get(type(error), 400), text=explain(error))
         response.headers.update(_HEADERS)
+        if isinstance(response.body, bytes) and len(response.body) > COMPRESSED_FROM_BYTES:
+            response.enable_compression()
         return response
 
-    async def _file(self, request: web.Request) -> web.Response:
-        path = self._files.get(request.match_info.get("name", "index.html"))
-        if path is None:
+    async def _dispatch(self, request: web.Request, token: str, parts: list[str]) -> web.Response:
+        is_researcher, link = _is(token, self._researchers_token), self._host.links.find(token)
+        guest = self._host.paired if _is(token, self._pairing_token) else None
+        if not (is_researcher or guest or link):
+            raise ClosedError("This link is not known here. Check that it is whole, or scan its QR code again.")
+        if link and (link.is_revoked or link.is_withdrawn):
+            raise ClosedError("This link has been revoked." if link.is_revoked else "You have withdrawn.")
+        self.reached = True
+        if not parts:
+            return _redirect(f"{token}/?{request.rel_url.raw_query_string}".rstrip("?"))
+        if link and link.participant is None:
+            return await self._join(request, link, parts)
+        if request.method in ("GET", "HEAD") and (parts == [""] or parts[0] == "page"):
+            response = self._file("/".join(parts[1:]) or ("overview.html" if is_researcher else "index.html"))
+            response.set_status(403 if link and link.is_expired and parts == [""] else 200)  # it can still withdraw
+            return response
+        if is_researcher and parts == ["overview"]:
+            return await _answer(lambda: overview(self._host, self._built_samples()))
+        if (guest := self._host.guest_of(link) if link else guest) is None:
+            raise web.HTTPNotFound
+        return await self._for_guest(request, guest, parts)
+
+    async def _for_guest(self, request: web.Request, guest: Guest, parts: list[str]) -> web.Response:
+        match request.method, parts:
+            case "POST", ["withdraw"]:
+                return await self._withdraw(guest)
+            case "POST", ["visits", visit_id, action]:
+                try:
+                    return await self._for_visit(request, guest, visit_id, action)
+                except (WriteError, OSError, ForgottenError):
+                    await asyncio.to_thread(self._host.drop, guest, visit_id)
+                    raise
+            case method, [name] if (method, name) in self._routes:
+                if guest.link and guest.link.is_expired:
+                    raise ClosedError(EXPIRED)
+                return await self._routes[method, name](request, guest)
+        raise web.HTTPNotFound
+
+    async def _for_visit(self, request: web.Request, guest: Guest, visit_id: str, action: str) -> web.Response:
+        host = self._host
+        if action == "end":
+            return await _answer(host.end, guest, visit_id)
+        if action == "frames":
+            body = await _body(request, MAX_BODY_BYTES)
+            return await _answer(host.take_frames, guest, visit_id, body, "last-try" in request.query)
+        body = await _body(request, MAX_BODY_BYTES if action == "look" else MAX_JSON_BYTES)
+        visit, why_closed = await asyncio.to_thread(lambda: (host.visit(guest, visit_id), host.why_closed(guest)))
+        if not isinstance(visit, RecordingVisit) or action not in ("look", "sync"):
+            raise web.HTTPNotFound
+        if action == "look":
+            return await _answer(visit.look, body)
+        if why_closed:
+            visit.stop(why_closed)
+        # On the loop itself, so that one visit's reports never overtake each other.
+        return _json(visit.sync(Sync.model_validate_json(body)))
+
+    async def _join(self, request: web.Request, open_link: Link, parts: list[str]) -> web.Response:
+        """The id goes on in the fragment, which stays in the browser, for the completion address."""
+        if parts != [""] or request.method != "GET":
+            raise web.HTTPNotFound
+        given = {key.lower(): value.strip() for key, value in request.query.items()}
+        outside_id = next(filter(None, map(given.get, ID_PARAMETERS)), "")
+        is_placeholder = outside_id.strip("{}").startswith("%") and outside_id.strip("{}").endswith("%")
+        if not outside_id or is_placeholder or len(outside_id) > MAX_ID_LETTERS:
+            raise GazekitError("This address has no id of yours. Open the study from Prolific or SONA, which adds it.")
+
+        def remembers(link: Link) -> bool:
+            return _is(request.cookies.get(link.participant or "", ""), link.token)
+
+        link = await asyncio.to_thread(self._host.links.join, open_link, outside_id, remembers)
+        response = _redirect(f"../{link.token}/#id={quote(outside_id, safe='', errors='replace')}")
+        if link.may_withdraw:
+            response.set_cookie(link.participant or "", link.token, max_age=400 * 86400, httponly=True, samesite="Lax")
+        return response
+
+    def _file(self, name: str) -> web.Response:
+        if (path := self._files.get(name)) is None:
             raise web.HTTPNotFound
         return web.Response(body=path.read_bytes(), content_type=_CONTENT_TYPES[path.suffix], charset="utf-8")
 
-    async def _greeting(self, _request: web.Request) -> web.Response:
-        return await _answer(self._host.greeting)
+    async def _add_device(self, request: web.Request, guest: Guest) -> web.Response:
+        new = await _read(request, NewDevice)
+        name = add_device(self._host.study, guest, new)
+        if not new.only_check:
+            _log.info("%s has described their %s.", guest.participant, name)
+        return _json(name)
 
-    async def _add_device(self, request: web.Request) -> web.Response:
-        name = add_device(self._host.study, self._host.participant, await _read(request, NewDevice))
-        _log.info("New device: %s", name)
-        return web.json_response(name)
+    async def _record(self, request: web.Request, guest: Guest) -> web.Response:
+        return await _answer(self._host.record, guest, await _read(request, Opening))
 
-    async def _record(self, request: web.Request) -> web.Response:
-        return await _answer(self._host.record, await _read(request, Opening))
+    async def _watch(self, request: web.Request, guest: Guest) -> web.Response:
+        return await _answer(self._host.watch, guest, await _read(request, Opening))
 
-    async def _watch(self, request: web.Request) -> web.Response:
-        return await _answer(self._host.watch, await _read(request, Opening))
+    async def _qr_code(self, request: web.Request, guest: Guest) -> web.Response:
+        with suppress(segno.DataOverflowError):
+            return _json(segno.make_qr((await _read(request, Address)).url).svg_data_uri())
+        return _json(None)
 
-    async def _sync(self, request: web.Request) -> web.Response:
-        """Runs on the loop itself, so one visit's reports never overtake each other."""
-        sync = await _read(request, Sync)
-        visit = await asyncio.to_thread(self._host.visit, request.match_info["visit"])
-        if not isinstance(visit, RecordingVisit):
-            raise web.HTTPNotFound
-        return web.json_response(visit.sync(sync))
+    async def _withdraw(self, guest: Guest) -> web.Response:
+        """Answers whether all is gone by now."""
+        await asyncio.to_thread(self._host.withdraw, guest)
+        forgetting = asyncio.ensure_future(asyncio.to_thread(self._host.forget, guest.participant))
+        done, _ = await asyncio.wait([forgetting], timeout=WITHDRAWAL_WAIT_S)
+        return _json(bool(done and forgetting.result()))
 
-    async def _frames(self, request: web.Request) -> web.Response:
-        body = await _body(request, MAX_BODY_BYTES)
-        return await _answer(lambda: self._host.visit(request.match_info["visit"]).take_frames(body))
 
-    async def _end(self, request: web.Request) -> web.Response:
-        return await _answer(self._host.end, request.match_info["visit"])
+def _is(given: str, token: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+def _redirect(relative_url: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": relative_url})
+
+
+def _json(message: object) -> web.Response:
+    return web.Response(text=as_json(message), content_type="application/json")
 
 
 async def _answer(work: Callable[..., Any], *arguments: Any) -> web.Response:
-    return web.json_response(await asyncio.to_thread(work, *arguments))
+    return _json(await asyncio.to_thread(work, *arguments))
 
 
 async def _read(request: web.Request, model: type[Message]) -> Message:
@@ -119,15 +219,10 @@ async def _read(request: web.Request, model: type[Message]) -> Message:
 
 
 async def _body(request: web.Request, limit_bytes: int) -> bytes:
-    if request.content_length is None:
-        raise web.HTTPLengthRequired
-    if request.content_length > limit_bytes:
-        raise web.HTTPRequestEntityTooLarge(limit_bytes, request.content_length)
+    """A proxy may send it in chunks, with no length ahead."""
+    if (request.content_length or 0) > limit_bytes:
+        raise web.HTTPRequestEntityTooLarge(limit_bytes, request.content_length or 0)
     try:
-        return await request.read()
+        return await request.clone(client_max_size=limit_bytes + 1).read()
     except ConnectionError as error:
         raise web.HTTPBadRequest from error
-
-
-def _error(status: int, text: str) -> web.Response:
-    return web.Response(status=status, text=text, headers=_HEADERS)

@@ -3,13 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from itertools import groupby
+from pathlib import Path
+from typing import Any, cast
 
 from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.recorder import Recorder
-from gazekit.collector.web.messages import Report, Sync, read_frames, scene_message
+from gazekit.collector.web.messages import MAX_LAG_NS, Report, Sync, read_frames, read_snapshot, scene_message
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Point, Press
+from gazekit.video.camera import Frame
+from gazekit.video.muxer import EncodedFrame
 
 PageTracker = Callable[[Image, int], tuple[Point | None, list[str]]]
 """From a BGR frame and its time in ns to a point in screen pixels, and lines to show beside it."""
@@ -19,13 +23,13 @@ _COVERED = -1
 
 
 class Visit:
-    def __init__(self, frame_px: tuple[int, int]) -> None:
-        self.frame_px = frame_px
+    def __init__(self, participant: str, device_name: str, frame_px: tuple[int, int]) -> None:
+        self.participant, self.device_name, self.frame_px = participant, device_name, frame_px
         self.last_heard_s = time.monotonic()
         self._busy = threading.Lock()
         """A request that timed out may still be at work when the page sends it again."""
 
-    def take_frames(self, body: bytes) -> dict[str, Any]:
+    def take_frames(self, body: bytes, is_last_try: bool = False) -> dict[str, Any]:
         """Slow, so it is called off the server's loop."""
         raise NotImplementedError
 
@@ -36,43 +40,77 @@ class Visit:
 class GazeVisit(Visit):
     """Its frames are never stored."""
 
-    def __init__(self, frame_px: tuple[int, int], tracker: PageTracker) -> None:
-        super().__init__(frame_px)
+    def __init__(self, participant: str, device_name: str, frame_px: tuple[int, int], tracker: PageTracker) -> None:
+        super().__init__(participant, device_name, frame_px)
         self._tracker = tracker
 
-    def take_frames(self, body: bytes) -> dict[str, Any]:
+    def take_frames(self, body: bytes, is_last_try: bool = False) -> dict[str, Any]:
         with self._busy:
-            answers = [self._tracker(frame.bgr, frame.time_ns) for frame in read_frames(body, self.frame_px)]
-        point_px, notes = answers[-1] if answers else (None, [])
+            frame = next((frame for frame in read_frames(body, self.frame_px) if isinstance(frame, Frame)), None)
+            point_px, notes = self._tracker(frame.bgr, frame.time_ns) if frame else (None, [])
         return {"point_px": point_px, "notes": notes}
 
 
 class RecordingVisit(Visit):
     def __init__(
-        self, frame_px: tuple[int, int], recorder: Recorder, check: FaceCheck | None, last_report_ns: int = -1
+        self, participant: str, device_name: str, recorder: Recorder, check: FaceCheck | None, last_report_ns: int = -1
     ) -> None:
-        super().__init__(frame_px)
+        assert recorder.setup.frame_px is not None
+        super().__init__(participant, device_name, recorder.setup.frame_px)
         self.recorder, self._check, self._last_report_ns = recorder, check, last_report_ns
+        self.last_sync = Sync(now_ns=0, scene=0, reports=())
+        self.why_stopped: str | None = None
+        self._looking = threading.Lock()
+
+    @property
+    def folder(self) -> Path | None:
+        return self.recorder.writer.folder if self.recorder.writer else None
+
+    @property
+    def recorded_s(self) -> float:
+        return self.recorder.writer.recorded_ns(self.last_sync.now_ns) / 1e9 if self.recorder.writer else 0
 
     def sync(self, sync: Sync) -> dict[str, Any]:
-        runner = self.recorder.runner
-        for report in sync.reports:
+        recorder, runner, self.last_sync = self.recorder, self.recorder.runner, sync
+        runner.finished |= sync.is_leftover
+        for report in () if self.why_stopped else sync.reports:
             if report.time_ns > self._last_report_ns:
                 self._apply(report)
                 self._last_report_ns = report.time_ns
         if self._check:
-            self.recorder.advise(self._check.advice(sync.now_ns))
-        self.recorder.tick(sync.now_ns)
-        scene = None if sync.scene == runner.scene_id else scene_message(runner.scene_id, runner.scene)
-        return {"scene": scene, "finished": runner.finished, "stored": self.recorder.writer is not None}
+            recorder.advise(self._check.latest_advice)
+        runner.lag_ns = min(sync.lag_ns, MAX_LAG_NS)
+        recorder.tick(sync.now_ns)
+        return {
+            "scene": None if sync.scene == runner.scene_id else scene_message(runner.scene_id, runner.scene),
+            "expires_ns": runner.expires_ns,
+            "finished": runner.finished,
+            "why_stopped": self.why_stopped,
+            "stored": recorder.writer is not None,
+        }
 
-    def take_frames(self, body: bytes) -> dict[str, Any]:
-        with self._busy:
-            frame = None
-            for frame in read_frames(body, self.frame_px):
-                self.recorder.add_frame(frame)
-            if frame and self._check:
+    def stop(self, why: str) -> None:
+        """No later frame or press is stored, whatever the page goes on to send."""
+        if not (self.why_stopped or self.recorder.runner.completed):
+            self.why_stopped, self.recorder.runner.finished = why, True
+            self.recorder.shown(_COVERED, max(self.last_sync.now_ns, self._last_report_ns) + 1)
+
+    def look(self, body: bytes) -> dict[str, Any]:
+        """At a snapshot, which is not stored. The video itself may come much later, and is never decoded here."""
+        with self._looking:
+            if self._check and (frame := read_snapshot(body, self.frame_px)):
                 self._check.look(frame)
+        return {"is_news": bool(self._check and self._check.latest_advice != self.recorder.runner.advice)}
+
+    def take_frames(self, body: bytes, is_last_try: bool = False) -> dict[str, Any]:
+        with self._busy:
+            if writer := self.recorder.writer:
+                for kind, frames in groupby(read_frames(body, self.frame_px), type):
+                    if kind is Frame:
+                        for frame in frames:
+                            writer.add_frame(cast(Frame, frame))
+                    elif not writer.add_encoded(cast(list[EncodedFrame], list(frames)), is_last_try):
+                        return {"needs_keyframe": True}
         return {}
 
     def end(self) -> None:
@@ -97,4 +135,5 @@ class RecordingVisit(Visit):
                 recorder.disturb(report.time_ns)
             recorder.runner.pause()
         else:
-            recorder.press(Press(report.kind, report.time_ns, report.point_px, report.key, report.text))
+            details = report.point_px, report.key, report.text, report.shift, report.focus_px
+            recorder.press(Press(report.kind, report.time_ns, *details))

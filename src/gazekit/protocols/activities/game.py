@@ -4,13 +4,14 @@ import colorsys
 import itertools
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gazekit.protocols.cards import TOP_BAR_EM
-from gazekit.protocols.scene import BLUE, INK, MIST, WHITE, Circle, Point, Press, Scene, Shape, Stage, Text
+from gazekit.protocols.scene import BLUE, INK, MIST, WHITE, Circle, Echo, Point, Press, Scene, Shape, Stage, Text
 
 _RULES = ("Pop them in order", "Pop the odd one out", "Catch it in time")
 _POP_NS = 180_000_000
+_REACH, _ECHOED = 1.3, 3
 _CATCHES = _ODD_ONES = 6
 
 
@@ -38,9 +39,11 @@ class Game:
 
     def react(self, press: Press | None) -> None:
         wanted = self._bubbles[0]
+        if press and press.kind == "text":
+            return
         if press is None:
             self._popped, self._streak = None, 0
-        elif press.point_px and math.dist(press.point_px, wanted.point) <= 1.3 * self._radius:
+        elif press.point_px and math.dist(press.point_px, wanted.point) <= _REACH * self._radius:
             self._popped, self._streak = wanted, self._streak + 1
             self._score += 1 + self._streak // 5
         else:
@@ -97,7 +100,11 @@ class Game:
                 shapes.append(Circle(*bubble.point, 2 * self._radius, MIST, self._radius, limit_ns))
             shapes.append(Circle(*bubble.point, self._radius, bubble.colour))
             shapes.append(Text(*bubble.point, bubble.label, 1.3 * em, WHITE, bold=True))
-        return Scene(tuple(shapes), duration_ns=limit_ns, source="implicit")
+        echoes: tuple[Echo, ...] = ()
+        for bubble in reversed(self._bubbles[: _ECHOED if self._rule == 0 else 1]):
+            faded = Circle(*bubble.point, 1.03 * self._radius, MIST)
+            echoes = (Echo((faded,), within=replace(faded, radius=_REACH * self._radius), then=echoes),)
+        return Scene(tuple(shapes), duration_ns=limit_ns, source="implicit", echoes=echoes)
 
 
 def _colour(hue: float) -> str:

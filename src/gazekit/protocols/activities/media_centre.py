@@ -10,7 +10,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from gazekit.protocols.scene import BLUE, INK, PALE_BLUE, WHITE, Box, Circle, Press, Scene, Shape, Stage, Text
+from gazekit.protocols.scene import (
+    BLUE,
+    INK,
+    PALE_BLUE,
+    WHITE,
+    Box,
+    Circle,
+    Echo,
+    Key,
+    Press,
+    Scene,
+    Shape,
+    Stage,
+    Text,
+)
 from gazekit.protocols.widgets import button
 
 TITLES = (
@@ -20,7 +34,7 @@ TITLES = (
 _NIGHT, _PANEL, _GOLD = "#11151f", "#262e3f", "#ffc94d"
 _SKIES = ("#f6b38e", "#8fc7f2", "#6fb1f0", "#e58f7a", "#6d5aa8", "#27305c")
 _CHAPTERS, _SKIMS, _MAX_TYPED = 12, 3, 16
-_DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+_DIRECTIONS: dict[Key, tuple[int, int]] = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 
 
 @dataclass(frozen=True)
@@ -53,27 +67,36 @@ class MediaCentre:
             return
         items = self._items()
         if press.key in _DIRECTIONS:
-            self._move(items, *_DIRECTIONS[press.key])
+            self._focus = self._neighbour(items, *_DIRECTIONS[press.key])
         elif press.key == "backspace":
             self._erase()
         elif press.key == "enter" or press.text == " ":
             items[self._focus].choose()
         for number, item in enumerate(items):
-            if item.box.contains(press.point_px):
+            if press.kind != "text" and item.box.contains(press.point_px):
                 self._focus = number
                 item.choose()
 
     def scene(self) -> Scene:
-        items, unit = self._items(), self._unit
+        items = self._items()
         shapes = [
             self._text(30, 2.2, f"★ {self._bookmarks}", 0.7, _GOLD, right=True),
             *(self._player() if self._playing else self._search()),
-            items[self._focus].box.grown(0.12 * unit, WHITE),
+            *(shape for number, item in enumerate(items) for shape in self._button(item, number == self._focus)),
         ]
-        for number, item in enumerate(items):
-            colours = (_GOLD, INK) if item.wanted else (BLUE if number == self._focus else _PANEL, WHITE)
-            shapes += button(item.box, item.label, (0.55 if len(item.label) > 1 else 0.75) * unit, *colours)
-        return Scene(tuple(shapes), _NIGHT, source="implicit", focus_px=items[self._focus].box.centre)
+        here = items[self._focus]
+        unfocused = here.box.grown(0.14 * self._unit, _NIGHT), *self._button(here, False)
+        echoes = tuple(
+            Echo((*unfocused, *self._button(there, True)), key, focus_px=there.box.centre)
+            for key, direction in _DIRECTIONS.items()
+            if (there := items[self._neighbour(items, *direction)]) is not here
+        )
+        return Scene(tuple(shapes), _NIGHT, source="implicit", focus_px=here.box.centre, echoes=echoes)
+
+    def _button(self, item: Item, has_focus: bool) -> list[Shape]:
+        colours = (_GOLD, INK) if item.wanted else (BLUE if has_focus else _PANEL, WHITE)
+        ring: list[Shape] = [item.box.grown(0.12 * self._unit, WHITE)] if has_focus else []
+        return ring + button(item.box, item.label, (0.55 if len(item.label) > 1 else 0.75) * self._unit, *colours)
 
     def _items(self) -> list[Item]:
         if self._playing:
@@ -91,8 +114,8 @@ class MediaCentre:
         ]
         return [*items, Item(self._box(22, 15.2, 8, 1.5), "► Play", self._play, self._typed == self._title)]
 
-    def _move(self, items: list[Item], dx: int, dy: int) -> None:
-        """To the nearest item in that direction, where being off to the side counts double."""
+    def _neighbour(self, items: list[Item], dx: int, dy: int) -> int:
+        """The nearest item in that direction, where being off to the side counts double."""
         x, y = items[self._focus].box.centre
         offsets = [(item.box.centre[0] - x, item.box.centre[1] - y) for item in items]
         costs = {
@@ -100,7 +123,7 @@ class MediaCentre:
             for number, (u, v) in enumerate(offsets)
             if (ahead := u * dx + v * dy) > self._unit
         }
-        self._focus = min(costs, key=costs.__getitem__, default=self._focus)
+        return min(costs, key=costs.__getitem__, default=self._focus)
 
     def _type(self, letter: str) -> None:
         self._typed = (self._typed + letter)[:_MAX_TYPED]

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from gazekit.protocols.scene import Script, Stage
-from gazekit.protocols.step import Step
+from gazekit.protocols.step import Position, Step
 from gazekit.protocols.targets import circles, seconds_to_ns, spread
 
 
@@ -21,9 +21,11 @@ class Circles(Step):
         how = press.get(stage.kind, "Click or press a key")
         return "Follow the circle", f"Look at the centre of each circle. {how} just as it has shrunk to a dot."
 
-    def script(self, stage: Stage, rng: random.Random, done: int) -> Script:
+    def rest(self, stage: Stage, rng: random.Random, position: Position) -> Script:
         points = spread(stage, self.targets, rng)
-        return circles(stage, points, done, seconds_to_ns(self.shrink_s), self.head_prompt_every)
+        return circles(
+            stage, points, position.left_of(self.targets), seconds_to_ns(self.shrink_s), self.head_prompt_every
+        )
 
 
 STEP = Circles

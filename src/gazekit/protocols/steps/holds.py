@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from gazekit.protocols.scene import Script, Stage
-from gazekit.protocols.step import Step
+from gazekit.protocols.step import Position, Step
 from gazekit.protocols.targets import holds, seconds_to_ns, spread
 
 
@@ -18,8 +18,10 @@ class Holds(Step):
     def introduction(self, stage: Stage) -> tuple[str, str]:
         return "Hold each dot", "Look at each dot until it moves on. There is nothing to press."
 
-    def script(self, stage: Stage, rng: random.Random, done: int) -> Script:
-        return holds(stage, spread(stage, self.targets, rng), done, seconds_to_ns(self.hold_s))
+    def rest(self, stage: Stage, rng: random.Random, position: Position) -> Script:
+        return holds(
+            stage, spread(stage, self.targets, rng), position.left_of(self.targets), seconds_to_ns(self.hold_s)
+        )
 
 
 STEP = Holds

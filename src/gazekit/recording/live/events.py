@@ -26,26 +26,40 @@ class _Showing:
 
 
 def decide_events(records: Sequence[Record | None], last_frame_ns: int) -> list[Event]:
-    events: list[Event] = []
-    circle = None
+    return sorted((event for _, event in _verdicts(records, last_frame_ns)), key=lambda event: event.time_ns or 0)
+
+
+def counted_targets(records: Sequence[Record | None], step: int) -> set[int]:
+    """The numbers of that step's targets that have an event which counts."""
+    return {
+        scene.target.number
+        for scene, event in _verdicts(records, 0)
+        if scene
+        and scene.target
+        and scene.target.number is not None
+        and scene.position.step == step
+        and not event.rejected
+    }
+
+
+def _verdicts(records: Sequence[Record | None], last_frame_ns: int) -> Iterator[tuple[Issued | None, Event]]:
+    disturbances_ns, circle = [record.time_ns for record in records if isinstance(record, Disturbed)], None
     for showing in _showings(records, last_frame_ns):
         scene = showing.scene
         if scene is None or scene.source is None:
-            events += [Event(p.kind, "explicit", None, p.time_ns, rejected="no_target") for p in showing.presses]
+            events = [Event(p.kind, "explicit", None, p.time_ns, rejected="no_target") for p in showing.presses]
         elif scene.source == "implicit":
-            events += [_implicit(press, scene) for press in showing.presses]
+            events = [_implicit(press, scene) for press in showing.presses]
         elif scene.target is None:
             reason = "no_target" if circle is None else "repeated" if circle else "too_late"
-            events += [Event(p.kind, "explicit", None, p.time_ns, rejected=reason) for p in showing.presses]
+            events = [Event(p.kind, "explicit", None, p.time_ns, rejected=reason) for p in showing.presses]
             circle = None
         elif scene.target.kind == "hold":
-            events.append(_hold(showing, scene.target))
+            events = [_hold(showing, scene.target)]
         else:
-            presses = list(_circle(showing, scene.target))
-            circle = any(not event.rejected for event in presses)
-            events += presses
-    disturbances_ns = [record.time_ns for record in records if isinstance(record, Disturbed)]
-    return sorted((_unless_disturbed(event, disturbances_ns) for event in events), key=lambda e: e.time_ns or 0)
+            events = list(_circle(showing, scene.target))
+            circle = any(not event.rejected for event in events)
+        yield from ((scene, _unless_disturbed(event, disturbances_ns)) for event in events)
 
 
 def recorded_s(records: Sequence[Record | None], last_frame_ns: int) -> dict[str, float]:

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from gazekit.choices import Source
-from gazekit.protocols.runner import START, Position
 from gazekit.protocols.scene import Point, Target
+from gazekit.protocols.step import START, Position
 from gazekit.storage import Settings
 
 LOG_FILE = "log.jsonl"
@@ -81,6 +81,13 @@ def encode_record(record: Record) -> bytes:
 def read_log(path: Path) -> list[Record | None]:
     """None stands for a garbled line. A last line that a crash has cut is left out."""
     return [_decode(line) for line in path.read_bytes().split(b"\n")[:-1]]
+
+
+def read_ending(path: Path) -> Ended | None:
+    """Without decoding the other lines."""
+    lines = path.read_bytes().split(b"\n")[:-1]
+    ends = (_decode(line) for line in reversed(lines) if line.startswith(b'{"type":"end"'))
+    return next((record for record in ends if isinstance(record, Ended)), None)
 
 
 def _decode(line: bytes) -> Record | None:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.arrays import Image, Ints
 from gazekit.ordering import natural_key
 from gazekit.recording.live.events import decide_events, recorded_s
-from gazekit.recording.live.log import ENDED_FILE, LOG_FILE, Dropped, Ended, Record, read_log
+from gazekit.recording.live.log import ENDED_FILE, LOG_FILE, Dropped, Ended, Record, read_ending, read_log
 from gazekit.recording.live.setup import SETUP_FILE, Setup
 from gazekit.recording.session import SESSION_FILE, Event, Session, SessionInfo
 from gazekit.storage import file_sha256
@@ -32,15 +32,21 @@ class LiveSession(Session):
 
     @cached_property
     def records(self) -> list[Record | None]:
-        try:
-            return read_log(self.folder / LOG_FILE)
-        except FileNotFoundError as error:
-            raise DamagedFileError(f"{self.folder / LOG_FILE} is missing. Run: gazekit check") from error
+        with self._reading_log() as path:
+            return read_log(path)
 
-    @property
+    @cached_property
     def ending(self) -> Ended | None:
         """None while the session is being recorded, and after a crash."""
-        return next((record for record in reversed(self.records) if isinstance(record, Ended)), None)
+        with self._reading_log() as path:
+            return read_ending(path)
+
+    @contextmanager
+    def _reading_log(self) -> Iterator[Path]:
+        try:
+            yield self.folder / LOG_FILE
+        except FileNotFoundError as error:
+            raise DamagedFileError(f"{self.folder / LOG_FILE} is missing. Run: gazekit check") from error
 
     @property
     def dropped_frames(self) -> int:
@@ -55,17 +61,18 @@ class LiveSession(Session):
         return recorded_s(self.records, int(self.frame_times_ns().max(initial=0)))
 
     def frame_times_ns(self) -> Ints:
-        return np.concatenate([np.empty(0, np.int64), *(video.times_ns for video in self._videos)])
+        return np.concatenate([np.empty(0, np.int64), *(video.times_ns[skipped:] for video, skipped in self._videos)])
 
     def frame_names(self) -> list[str]:
         return [str(number) for number in range(len(self.frame_times_ns()))]
 
     def frames(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image | None]]:
         first = 0
-        for video in self._videos:
-            for number, frame_bgr in video.frames([n - first for n in numbers if first <= n < first + len(video)]):
-                yield first + number, frame_bgr
-            first += len(video)
+        for video, skipped in self._videos:
+            own = [number for number in numbers if first <= number < first + len(video) - skipped]
+            found = video.frames([number - first + skipped for number in own])
+            yield from ((number, frame_bgr) for number, (_, frame_bgr) in zip(own, found, strict=True))
+            first += len(video) - skipped
         yield from ((number, None) for number in numbers if number >= first)
 
     def damage(self) -> list[str]:
@@ -87,13 +94,16 @@ class LiveSession(Session):
         return [path for path, digest in digests.items() if not path.is_file() or file_sha256(path) != digest]
 
     @cached_property
-    def _videos(self) -> list[Video]:
+    def _videos(self) -> list[tuple[Video, int]]:
+        """Each with the number of its first frames that the one before has too, and that are only there to decode."""
         for path in self._changed_videos:
             _log.warning("%s is missing or has changed since it was recorded. Restore it from a backup.", path)
-        videos = []
+        videos, last_ns = [], -1
         for path in video_files(self.folder):
             with suppress(GazekitError):  # a crash came before its first frame
-                videos.append(Video(path))
+                video = Video(path)
+                videos.append((video, int(np.searchsorted(video.times_ns, last_ns, "right"))))
+                last_ns = max(last_ns, int(video.times_ns.max()))
         return videos
 
 

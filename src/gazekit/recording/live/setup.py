@@ -6,6 +6,7 @@ from typing import Literal
 from gazekit.choices import Toolkit
 from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.scene import Stage
+from gazekit.protocols.step import START, Position
 from gazekit.storage import Settings, Stored
 
 SETUP_FILE = "setup.json"
@@ -28,5 +29,8 @@ class Setup(Stored):
     plan: Protocol | None = None
     """None for background logging."""
     seed: int = 0
+    start: Position = START
+    continues: str | None = None
+    """The id of the session whose rest this one is."""
     frame_px: tuple[int, int] | None = None
     """The size of frame that a browser has announced. Others are dropped."""

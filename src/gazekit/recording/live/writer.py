@@ -1,12 +1,14 @@
 """Appends to a recorded session. Whatever has been handed over is in the files, and readable after any crash."""
 
 import bisect
+import itertools
 import os
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Self
 
 import av
@@ -25,6 +27,7 @@ from gazekit.recording.tombstones import ForgottenError, tombstone
 from gazekit.storage import file_sha256, staged
 from gazekit.video.camera import Frame
 from gazekit.video.encoder import Encoder
+from gazekit.video.muxer import EncodedFrame, Muxer
 
 CRF: dict[Source, int] = {"explicit": 18, "implicit": 23}
 """Compression shifts the iris by a fraction of a pixel, which matters only where the label is exact."""
@@ -45,9 +48,10 @@ class SessionWriter:
         self._sources: dict[int, Source | None] = {}
         self._stretches: list[tuple[int, Source | None]] = [(-1, None)]
         """When each run of scenes of one source began."""
-        self._encoder: Encoder | None = None
-        self._encoder_stretch = 0
-        self._previous: Frame | None = None
+        self._video: Encoder | Muxer | None = None
+        self._video_stretch = 0
+        self._previous: Frame | EncodedFrame | None = None
+        self._frame_px = session.setup.frame_px
         self._last_frame_ns = int(session.frame_times_ns().max(initial=-1000))
         for record in filter(None, session.records):
             self._follow(record)
@@ -80,25 +84,55 @@ class SessionWriter:
         """None while nothing may be stored."""
         return self._stretches[self._stretch_at(time_ns)][1]
 
+    def recorded_ns(self, now_ns: int) -> int:
+        """For how long scenes that are recorded have shown."""
+        stretches = itertools.pairwise([*self._stretches, (max(now_ns, self._last_frame_ns), None)])
+        return sum(max(0, end_ns - start_ns) for (start_ns, source), (end_ns, _) in stretches if source)
+
     def add_frame(self, frame: Frame) -> None:
         """Keeps a frame only if a scene that is recorded showed at its time. One that was added before is ignored."""
-        if frame.time_ns // 1000 <= self._last_frame_ns // 1000:
+        if not self._is_new(frame):
             return
         stretch, source = self._stretch_at(frame.time_ns), self.source_at(frame.time_ns)
         with self._writing():
-            if stretch != self._encoder_stretch:
+            if stretch != self._video_stretch or isinstance(self._video, Muxer):
                 self._close_video()
             if source is None:
                 return
-            if self._encoder is None:
-                path = self.folder / f"video-{len(video_files(self.folder)):04}.mp4"
-                self._encoder, self._encoder_stretch = Encoder(path, frame.size_px, CRF[source]), stretch
-            dropped, is_new = self._compare(frame)
-            if is_new:
-                self._encoder.write(frame.bgr, frame.time_ns)
-        self._last_frame_ns = frame.time_ns
-        if dropped:
-            self.add(Dropped(time_ns=frame.time_ns, count=dropped))
+            if not isinstance(self._video, Encoder):
+                self._video, self._video_stretch = Encoder(self._next_path(), frame.size_px, CRF[source]), stretch
+            # A frozen camera repeats an old picture under a new time, and no label may get that.
+            is_repeat = isinstance(self._previous, Frame) and np.array_equal(self._previous.bgr, frame.bgr)
+            if not is_repeat:
+                self._video.write(frame.bgr, frame.time_ns)
+        self._note(frame, is_repeat)
+
+    def add_encoded(self, frames: Sequence[EncodedFrame], is_last_try: bool = False) -> bool:
+        """As `add_frame`. False if they build on a keyframe of a video that is closed, and must come again from there.
+
+        The new video then begins with frames that the last one has too. On the last try, such frames are left out.
+        """
+        if not any(map(self._is_new, frames)):
+            return True
+        for frame in frames:
+            with self._writing():
+                if self.source_at(frame.time_ns) is None:
+                    if self._is_new(frame):
+                        self._close_video()
+                    continue
+                if not isinstance(self._video, Muxer) or self._video.codec != frame.codec:
+                    if not frame.is_keyframe:
+                        if is_last_try:
+                            continue
+                        return False
+                    assert self._frame_px is not None
+                    self._close_video()
+                    self._video = Muxer(self._next_path(), frame, self._frame_px)
+                elif self._previous and frame.time_ns // 1000 <= self._previous.time_ns // 1000:
+                    continue
+                self._video.write(frame)
+            self._note(frame)
+        return True
 
     def end(self, completed: bool) -> None:
         """Closes the session for good: it gets its checksums, and becomes read-only."""
@@ -120,16 +154,17 @@ class SessionWriter:
             self._close_video()
         self._log.close()
 
-    def _compare(self, frame: Frame) -> tuple[int, bool]:
-        """How many frames to count as dropped, and whether to store this one.
+    def _is_new(self, frame: Frame | EncodedFrame) -> bool:
+        return frame.time_ns // 1000 > self._last_frame_ns // 1000
 
-        A frozen camera repeats an old picture under a new time, and no label may get that.
-        """
-        previous, self._previous = self._previous, frame
-        if previous is None:
-            return 0, True
-        repeated = np.array_equal(previous.bgr, frame.bgr)
-        return max(0, frame.number - previous.number - 1) + repeated, not repeated
+    def _note(self, frame: Frame | EncodedFrame, is_dropped: bool = False) -> None:
+        previous, self._previous, was_new = self._previous, frame, self._is_new(frame)
+        self._last_frame_ns = max(self._last_frame_ns, frame.time_ns)
+        if previous and was_new and (dropped := max(0, frame.number - previous.number - 1) + is_dropped):
+            self.add(Dropped(time_ns=frame.time_ns, count=dropped))
+
+    def _next_path(self) -> Path:
+        return self.folder / f"video-{len(video_files(self.folder)):04}.mp4"
 
     def _follow(self, record: Record) -> None:
         if isinstance(record, Issued):
@@ -141,9 +176,9 @@ class SessionWriter:
         return max(0, bisect.bisect_right(self._stretches, time_ns, key=lambda stretch: stretch[0]) - 1)
 
     def _close_video(self) -> None:
-        encoder, self._encoder, self._previous = self._encoder, None, None
-        if encoder:
-            encoder.close()
+        video, self._video, self._previous = self._video, None, None
+        if video:
+            video.close()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

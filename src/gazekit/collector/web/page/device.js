@@ -1,37 +1,30 @@
-// Which of the study's devices this is. A new one is described once, and the browser remembers its name.
+// Which device this is. A new one is described once, and the browser remembers its name.
 
-import { enterFullScreen, quarterTurns, requireLayout } from "./layout.js";
+import { enterFullScreen, isIpad, isTouchScreen, quarterTurns, requireLayout } from "./layout.js";
 import { request } from "./link.js";
 import { ask, element } from "./panels.js";
+import { remember, remembered } from "./storage.js";
 
 const CARD_WIDTH_MM = 53.98;
-const MEMORY = `gazekit device at ${location.pathname}`;
+const EDGES = ["top", "left", "bottom", "right"];
 
-/** A browser that blocks cookies refuses storage too. The page then asks each time. */
-function storage() {
-  try {
-    return localStorage;
-  } catch {
-    return null;
-  }
-}
+export const forgetDevice = () => remember("device", null);
 
-export function forgetDevice() {
-  storage()?.removeItem(MEMORY);
-}
-
-/** A browser that remembers its name is the same hardware in anybody's hands. */
-export async function settleDevice({ device, devices, described }) {
-  const remembered = storage()?.getItem(MEMORY);
-  let name = device ?? remembered;
-  const isKnown = name === remembered ? described.includes(name) : Object.hasOwn(devices, name);
-  if (!isKnown) name = (!device && (await chooseKnown(devices))) || (await describe(device, devices));
-  storage()?.setItem(MEMORY, name);
+/** Null if it has only now been described, and the greeting doesn't know it yet. */
+export async function settleDevice(greeting) {
+  const { device, devices } = greeting;
+  let name = device ?? remembered("device");
+  // A browser that remembers its name is the same hardware in anybody's hands.
+  const isKnown = Object.hasOwn(devices, name) && (name === remembered("device") || devices[name].is_offered);
+  if (!isKnown) name = !device && (await chooseKnown(devices));
+  if (!name) return describe(greeting, device).then(() => null);
+  remember("device", name);
   return name;
 }
 
 function chooseKnown(devices) {
-  const buttons = Object.entries(devices).map(([name, kind]) => {
+  const offered = Object.entries(devices).filter(([, { is_offered }]) => is_offered);
+  const buttons = offered.map(([name, { kind }]) => {
     const textContent = name === kind ? name : `${name} (${kind})`;
     return Object.assign(document.createElement("button"), { value: name, textContent, className: "quiet" });
   });
@@ -41,36 +34,49 @@ function chooseKnown(devices) {
 
 function likelyKind() {
   if (/smart-?tv|web0s|tizen|bravia|android tv|aft[a-z]/i.test(navigator.userAgent)) return "tv";
-  if (!matchMedia("(pointer: coarse)").matches) return "laptop";
+  if (!isTouchScreen() && !isIpad()) return "laptop";
   return Math.min(screen.width, screen.height) < 600 ? "phone" : "tablet";
 }
 
-export async function describe(fixedName, devices) {
+/** With `corrects`, it takes the place of the description of `fixedName`, and can be cancelled. */
+export async function describe({ devices, link }, fixedName, corrects = false) {
   const { kind, device, edge, diagonal } = element("describe").elements;
   const handheld = () => ["phone", "tablet"].includes(kind.value);
-  kind.value = likelyKind();
+  const turns = () => (handheld() ? quarterTurns() : 0);
+  // The camera's edge is kept as on the upright device, since it may be turned at any moment.
+  let uprightEdge = 0;
+  const showEdge = () => (edge.value = EDGES[(uprightEdge + turns()) % 4]);
+  edge.onchange = () => (uprightEdge = (EDGES.indexOf(edge.value) - turns() + 4) % 4);
+  window.onresize = showEdge;
+  kind.value = corrects ? devices[fixedName].kind : likelyKind();
   kind.onchange = () => {
     let number = 1;
     const name = () => (number > 1 ? `${kind.value}${number}` : kind.value);
-    while (Object.hasOwn(devices, name())) number++;
+    while (devices[name()]?.is_offered) number++;
     device.value = fixedName ?? name();
-    edge.value = handheld() ? ["top", "left", "bottom", "right"][quarterTurns()] : "top";
+    diagonal.placeholder = kind.value === "tv" ? "Unknown. ◀ ▶ set it" : "Empty: use a bank card";
+    showEdge();
   };
   kind.onchange();
   device.readOnly = Boolean(fixedName);
-  let [refused, mm_per_px] = [fixedName, null];
-  for (;;) {
-    await ask("describe");
+  element("describe-name").hidden = Boolean(link);
+  element("describe-cancel").hidden = !corrects;
+  element("describe-error").textContent = "";
+  let refused = fixedName;
+  while ((await ask("describe")) !== "cancel") {
     await enterFullScreen();
-    if (!diagonal.value) mm_per_px ??= await measureAgainstCard(handheld());
-    const description = { name: device.value, kind: kind.value, camera_edge: edge.value, is_new: device.value === refused };
+    const send = (more) => {
+      const description = { name: device.value, kind: kind.value, is_new: device.value === refused, corrects };
+      const measures = { camera_edge: showEdge(), diagonal_in: diagonal.valueAsNumber || null, layout: requireLayout() };
+      return request("devices", { ...description, ...measures, ...more });
+    };
     try {
-      const size = { mm_per_px, diagonal_in: diagonal.valueAsNumber || null };
-      return await request("devices", { ...description, ...size, layout: requireLayout() });
+      // A card is too small against a TV. What else can be refused is, before anybody fetches one.
+      const needsCard = !diagonal.value && kind.value !== "tv" && (await send({ only_check: true }));
+      return remember("device", await send({ mm_per_px: needsCard ? await measureAgainstCard(handheld()) : null }));
     } catch (error) {
-      element("describe-error").textContent = error.message;
+      element("describe-error").textContent = error.message || "The host can't be reached.";
       refused = device.value;
-      if (error.message.includes("inches")) mm_per_px = null; // the card is measured again
     }
   }
 }
@@ -81,5 +87,7 @@ async function measureAgainstCard(handheld) {
   slider.value = handheld ? 320 : 250;
   slider.oninput = () => (element("card").style.width = `${slider.value}px`);
   slider.oninput();
-  return (await ask("measure")) === "fits" ? CARD_WIDTH_MM / (slider.valueAsNumber * devicePixelRatio) : null;
+  const answer = ask("measure");
+  slider.focus({ preventScroll: true });
+  return (await answer) === "fits" ? CARD_WIDTH_MM / (slider.valueAsNumber * devicePixelRatio) : null;
 }

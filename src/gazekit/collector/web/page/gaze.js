@@ -1,11 +1,16 @@
 // The live dot. Frames go to the host's tracker one at a time, and are not stored.
 
-import { frameSize, nextFrame, packFrame } from "./camera.js";
+import { frameSize, nextFrame, video } from "./camera.js";
+import { packed, takeJpeg } from "./frames.js";
 import { measureLayout } from "./layout.js";
-import { request } from "./link.js";
+import { Refusal, request, sleep } from "./link.js";
 import { showPanel } from "./panels.js";
 import { listenForPresses } from "./presses.js";
 import { Stage } from "./stage.js";
+
+const JPEG_QUALITY = 0.85;
+const TIMEOUT_MS = 2000;
+const RETRY_MS = 300;
 
 function dotScene({ stage_px: [width, height], corner_px: corner }, { point_px: point, notes = [] }) {
   const em = Math.max(15 * devicePixelRatio, 0.024 * Math.min(width, height));
@@ -24,6 +29,18 @@ function dotScene({ stage_px: [width, height], corner_px: corner }, { point_px: 
 
 const disc = (x, y, radius, colour) => ({ type: "Circle", x, y, radius, colour, end_radius: radius });
 
+/** A frame that does not get through is not missed: the next one will do. */
+async function gazeIn(id, timeNs) {
+  const body = new Blob([packed(await takeJpeg(video, JPEG_QUALITY), { timeNs })]);
+  try {
+    return await request(`visits/${id}/frames`, body, TIMEOUT_MS);
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    await sleep(RETRY_MS);
+    return { notes: ["Waiting for the connection"] };
+  }
+}
+
 /** Resolves on any press, or when the device turns. */
 export async function watchGaze(id, { layout, frame_px }) {
   const [stage, over] = [new Stage(layout.stage_px), new AbortController()];
@@ -32,10 +49,9 @@ export async function watchGaze(id, { layout, frame_px }) {
   showPanel(null);
   const zeroMs = performance.now();
   try {
-    for (let number = 0; !over.signal.aborted && unmoved(); number++) {
-      const timeMs = await nextFrame();
-      const frame = timeMs && (await packFrame(Math.max(0, Math.round((timeMs - zeroMs) * 1e6)), number));
-      stage.show(dotScene(layout, frame ? await request(`visits/${id}/frames`, frame) : {}));
+    while (!over.signal.aborted && unmoved()) {
+      const frame = await nextFrame();
+      stage.show(dotScene(layout, frame ? await gazeIn(id, Math.max(0, Math.round((frame.timeMs - zeroMs) * 1e6))) : {}));
     }
   } finally {
     over.abort();

@@ -1,13 +1,14 @@
 // Encodes pictures. The page's own thread would do so only when it is idle.
 
-const JPEG_QUALITY = 0.9;
 const canvas = new OffscreenCanvas(1, 1);
 
-onmessage = async ({ data: picture, ports: [reply] }) => {
-  const { width, height } = picture;
+onmessage = async ({ data: { id, picture, width, height, quality } }) => {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  canvas.getContext("2d").drawImage(picture, 0, 0);
+  const pen = canvas.getContext("2d");
+  pen.imageSmoothingQuality = "high";
+  pen.drawImage(picture, 0, 0, width, height);
   picture.close();
-  reply.postMessage(await canvas.convertToBlob({ type: "image/jpeg", quality: JPEG_QUALITY }).catch(() => new Blob()));
-  reply.close();
+  const jpeg = await canvas.convertToBlob({ type: "image/jpeg", quality }).catch(() => new Blob());
+  const bytes = await jpeg.arrayBuffer();
+  postMessage({ id, bytes }, [bytes]);
 };

@@ -4,6 +4,12 @@ import { sleep } from "./link.js";
 
 const STATUS_BAR_CSS_PX = 50;
 
+export const isTouchScreen = () => matchMedia("(pointer: coarse)").matches;
+
+/** Its Safari says that it is a Mac. In full screen, it takes repeated taps for typing into a fake keyboard, and warns. */
+export const isIpad = () => /iPad|Macintosh/.test(navigator.userAgent) && navigator.maxTouchPoints > 0;
+const hasFullScreen = () => document.fullscreenEnabled && !isIpad();
+
 /** The lock ends whenever the page is hidden. */
 export const keepAwake = () => navigator.wakeLock?.request("screen").catch(() => {});
 
@@ -12,7 +18,7 @@ export const quarterTurns = () => (((window.orientation ?? screen.orientation?.a
 
 export async function enterFullScreen() {
   keepAwake(); // Safari grants the first lock only on a press, and going full screen uses that up
-  if (document.fullscreenEnabled && !document.fullscreenElement) {
+  if (hasFullScreen() && !document.fullscreenElement) {
     await document.documentElement.requestFullscreen({ navigationUI: "hide" }).catch(() => {});
     await sleep(400); // the size follows a moment later
   }
@@ -22,20 +28,22 @@ export async function enterFullScreen() {
 export function measureLayout() {
   const physical = (sizes) => sizes.map((size) => Math.round(size * devicePixelRatio));
   const stage = [innerWidth, innerHeight];
-  const layout = { stage_px: physical(stage), quarter_turns: quarterTurns() };
+  const layout = { stage_px: physical(stage), quarter_turns: quarterTurns(), pixel_ratio: devicePixelRatio };
   // iOS gives the screen's sides for a phone held upright, however it is held.
   const sides = [screen.width, screen.height].sort((a, b) => (innerWidth > innerHeight ? b - a : a - b));
   const [spareX, spareY] = sides.map((side, axis) => side - stage[axis]);
   if (document.fullscreenElement || Math.abs(spareX) + Math.abs(spareY) <= 2) {
     return { ...layout, screen_px: physical(stage), corner_px: [0, 0] };
   }
-  if (document.fullscreenEnabled || !matchMedia("(pointer: coarse)").matches) return null;
-  // An iPhone has no full screen, and doesn't say where its bars are.
-  return { ...layout, screen_px: physical(sides), corner_px: physical([spareX / 2, Math.min(spareY, STATUS_BAR_CSS_PX)]) };
+  if (hasFullScreen() || !(isTouchScreen() || isIpad())) return null;
+  // Neither says where its bars are. An iPad has them all at the top, and may share its screen with another app.
+  if (isIpad() && spareX > 2) return null;
+  const top = isIpad() ? spareY : Math.min(spareY, STATUS_BAR_CSS_PX);
+  return { ...layout, screen_px: physical(sides), corner_px: physical([spareX / 2, top]) };
 }
 
 export function requireLayout() {
   const layout = measureLayout();
-  if (!layout) throw new Error("The page has to fill the screen. Allow full screen, or press F11.");
+  if (!layout) throw new Error(`The page has to fill the screen. ${isTouchScreen() || isIpad() ? "Close any app beside it" : "Allow full screen, or press F11"}.`);
   return layout;
 }

@@ -1,7 +1,9 @@
 // Requests to the host. They are plain ones, since iOS refuses WebSockets on a self-signed certificate.
 
 const TIMEOUT_MS = 8000;
+const SLOWEST_BYTES_A_MS = 10;
 const RETRY_MS = 500;
+const HOSTS_OWN_TROUBLES = [503, 507];
 
 /** The host has answered no, and would again. */
 export class Refusal extends Error {
@@ -11,20 +13,31 @@ export class Refusal extends Error {
   }
 }
 
+/** The host can't do it now, and has said why. */
+export class Trouble extends Error {}
+
+/** Nothing has answered, or only a proxy. */
+export class Unreachable extends Error {}
+
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export async function request(path, message, timeoutMs = TIMEOUT_MS) {
   const body = message instanceof Blob ? message : JSON.stringify(message);
   const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), timeoutMs);
+  const timer = setTimeout(() => abort.abort(), timeoutMs + (body?.size ?? 0) / SLOWEST_BYTES_A_MS);
+  let response, text;
   try {
-    const response = await fetch(path, { method: body ? "POST" : "GET", body, signal: abort.signal });
-    if (response.ok) return await response.json();
-    const text = await response.text();
-    throw response.status < 500 ? new Refusal(response.status, text) : new Error(text, { cause: "host" });
+    response = await fetch(path, { method: body ? "POST" : "GET", body, signal: abort.signal });
+    text = await response.text();
+    if (response.ok) return JSON.parse(text);
+  } catch {
+    throw new Unreachable();
   } finally {
     clearTimeout(timer);
   }
+  if (!response.headers.get("Content-Type")?.startsWith("text/plain")) throw new Unreachable();
+  if (response.status < 500) throw new Refusal(response.status, text);
+  throw HOSTS_OWN_TROUBLES.includes(response.status) ? new Trouble(text) : new Unreachable();
 }
 
 /** Sends until the host has answered. `message` is called anew for each try. */

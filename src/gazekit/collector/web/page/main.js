@@ -1,20 +1,25 @@
-// The way through the page: consent, the device, then recording or the live dot, again and again.
+// The way through the page: what was left unsent, consent, the device, then recording or the live dot, again and again.
 
 import { closeCamera, frameSize, openCamera } from "./camera.js";
 import { describe, forgetDevice, settleDevice } from "./device.js";
 import { watchGaze } from "./gaze.js";
+import { askAtHome, complete, showOwnLink, withdraw } from "./home.js";
 import { enterFullScreen, measureLayout, requireLayout } from "./layout.js";
-import { Refusal, request, sleep } from "./link.js";
-import { ask, element, notice } from "./panels.js";
+import { Refusal, Unreachable, request, sleep } from "./link.js";
+import { forEachLeftover } from "./outbox.js";
+import { ask, element, notice, showSending } from "./panels.js";
 import { Recording, Restart } from "./recording.js";
 
 const MODEL_TIMEOUT_MS = 60_000;
 let agreement = null;
+let hasJustRecorded = false;
 
 async function askConsent({ participant, consent }) {
   if (!consent || (agreement?.participant === participant && agreement.consent === consent)) return;
+  element("consent-owner").textContent = `This is the consent of ${participant}. If the page was not meant for you, choose No.`;
   element("consent-text").textContent = consent;
-  while ((await ask("consent")) !== "yes") await notice("Nothing is recorded", "You can close this page.", "Back");
+  // Consent must not be given by a stray Enter.
+  while ((await ask("consent", { focus: null })) !== "yes") await notice("Nothing is recorded", "You can close this page.", "Back");
   agreement = { participant, consent };
 }
 
@@ -28,38 +33,43 @@ async function prepare() {
   }
 }
 
-/** Resolves to the session's id and its count of samples. */
+/** Resolves to the session's id, and to what `Recording.run` does. */
 async function record(opening) {
   for (;;) {
     const [zeroMs, message] = [performance.now(), opening()];
     try {
-      const id = await request("record", message);
-      return { id, samples: await new Recording(id, message, zeroMs).run() };
+      const visit = await request("record", message);
+      return { id: visit.id, ...(await new Recording(visit, message, zeroMs).run()) };
     } catch (error) {
       if (!(error instanceof Restart)) throw error;
       await sleep(600); // the camera turns a moment after the screen
-      if (!measureLayout()) return { samples: 0 };
+      if (!measureLayout()) return { samples: null };
+    } finally {
+      hasJustRecorded = true;
     }
   }
 }
 
 async function visit() {
+  await forEachLeftover((outbox) => showSending(outbox, outbox.sendLeftovers()));
   const greeting = await request("greeting");
   await askConsent(greeting);
-  const [{ participant, protocol }, device] = [greeting, await settleDevice(greeting)];
-  element("home-title").textContent = `Hello, ${participant}`;
-  element("home-text").textContent = `Device: ${device}\nProtocol: ${protocol}`;
-  element("change").hidden = Boolean(greeting.device);
-  element("watch").hidden = !greeting.can_watch;
-  const choice = await ask("home");
+  const device = await settleDevice(greeting);
+  if (!device) return;
+  const choice = await askAtHome(greeting, device, { isUnasked: hasJustRecorded });
+  hasJustRecorded = false;
   if (choice === "change") return forgetDevice();
+  if (choice === "correct") return describe(greeting, device, true);
+  if (choice === "move") return showOwnLink();
+  if (choice === "withdraw") return withdraw();
+  if (choice === "complete") return complete(greeting.link);
   try {
-    await use(choice, participant, device);
+    await use(choice, greeting.participant, device);
   } catch (error) {
     if (error instanceof Refusal && error.status === 410) agreement = null; // they may have been forgotten
     if (!(error instanceof Refusal && error.status === 409)) throw error;
     closeCamera();
-    await describe(device, greeting.devices); // the name has stood for other people's hardware
+    await describe(greeting, device); // the name has stood for other hardware
   }
 }
 
@@ -67,10 +77,15 @@ async function use(choice, participant, device) {
   await prepare();
   const opening = () => ({ participant, device, layout: requireLayout(), frame_px: frameSize(), agreed_to: agreement?.consent });
   if (choice === "watch") return watch(opening);
-  const { samples } = await record(opening);
-  agreement = null; // from now on the host knows who has agreed
+  const { samples, whyStopped } = await record(() => ({ ...opening(), resumes: choice === "resume" }));
   closeCamera();
-  await notice("Done", `The host has ${samples} sample${samples === 1 ? "" : "s"} from this session. The camera is off.`, "Back");
+  if (samples === null) return;
+  agreement = null; // from now on the host knows who has agreed
+  const result = `The host has ${samples} sample${samples === 1 ? "" : "s"} from this session. The camera is off.`;
+  const link = (await request("greeting").catch(() => null))?.link;
+  const buttons = link?.completion_url ? ["Complete the study", "Back"] : ["Back", ""];
+  const answer = await notice(whyStopped ? "Stopped" : "Done", `${whyStopped ?? ""} ${result}`.trim(), ...buttons, { isUnasked: true });
+  if (link?.completion_url && answer === "first") complete(link);
 }
 
 async function watch(opening) {
@@ -81,7 +96,7 @@ async function watch(opening) {
   };
   if (!(await open())[0]) {
     closeCamera();
-    return notice("No model yet", "Record on this device, then run gazekit build-dataset and gazekit train on the host.", "Back");
+    return notice("No model yet", "Your model has not seen this device. Record on it, and ask the researcher to train again.", "Back");
   }
   const offer = "Look at each of five dots, to correct for today's light and posture. They are recorded, and improve your model.";
   const wanted = (await notice("Five dots first", offer, "Show the dots", "Skip")) === "first";
@@ -89,15 +104,16 @@ async function watch(opening) {
   return watchGaze(...(await open(dots.id)));
 }
 
-async function main() {
-  for (;;) {
-    try {
-      await visit().finally(closeCamera);
-    } catch (error) {
-      const unreachable = error instanceof TypeError || error.name === "AbortError";
-      await notice("That didn't work", unreachable ? "The host can't be reached. Is gazekit serve running?" : error.message, "Try again");
-    }
+async function apologize(error) {
+  const text = error instanceof Unreachable ? "The host can't be reached. Check your connection, or try again later." : error.message;
+  const mayWithdraw = error.status === 403 && text.includes("expired");
+  if ((await notice("That didn't work", text, "Try again", mayWithdraw ? "Withdraw" : "", { isUnasked: true })) === "second") {
+    await withdraw().catch(apologize);
   }
 }
 
-main();
+// A page that comes back from the browser's history has lost its camera, and its place in the session.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+(async () => {
+  for (;;) await visit().finally(closeCamera).catch(apologize);
+})();

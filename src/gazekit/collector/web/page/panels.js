@@ -1,6 +1,23 @@
 // The page's own screens, which are forms in index.html. Text from the study is only ever set as text.
 
+import { keyOf, onPadKey, steer } from "./remote.js";
+
+const QUIET_MS = 800;
+const PROGRESS_PERIOD_MS = 300;
+
 export const element = (id) => document.getElementById(id);
+const shownForm = () => [...document.forms].find((form) => !form.hidden);
+
+let [lastPressMs, wasLetter] = [-Infinity, false];
+for (const type of ["keydown", "pointerdown"]) {
+  addEventListener(type, (event) => ([lastPressMs, wasLetter] = [performance.now(), event.key?.length === 1]), true);
+}
+addEventListener("keydown", (event) => {
+  if (!shownForm() || event.isComposing || event.altKey || event.metaKey || event.ctrlKey) return;
+  if (event.repeat && keyOf(event) === "enter") event.preventDefault(); // a key that is held presses no further button
+  else if (steer(shownForm(), keyOf(event))) event.preventDefault();
+});
+onPadKey((key) => shownForm() && !steer(shownForm(), key) && key === "enter" && document.activeElement.click());
 
 /** Shows one form, or none. */
 export function showPanel(id) {
@@ -8,13 +25,26 @@ export function showPanel(id) {
   for (const form of document.forms) form.hidden = form.id !== id;
 }
 
-/** Shows a form, and resolves to the value of the button that submits it. */
-export function ask(id) {
+/**
+ * Shows a form, and resolves to the value of the button that submits it. `focus` is the value of the button that OK
+ * presses, or null for none. A form that `isUnasked` waits until the typing or tapping from before it has stopped.
+ */
+export function ask(id, { focus, isUnasked = false } = {}) {
+  const [form, shownMs] = [element(id), performance.now()];
+  const buttons = [...form.querySelectorAll("button")];
+  const enable = () => {
+    const isWaiting = isUnasked && performance.now() - Math.max(lastPressMs, shownMs - QUIET_MS / 2) < QUIET_MS;
+    for (const button of buttons) button.disabled = isWaiting;
+    if (isWaiting) return (form.timer = setTimeout(enable, 50));
+    const usual = buttons.filter((button) => button.offsetParent && button.matches(".buttons *")).at(-1);
+    if (focus !== null && !(isUnasked && wasLetter)) (buttons.find((button) => button.value === focus) ?? usual)?.focus({ preventScroll: true });
+  };
   showPanel(id);
-  // A remote control needs a button in focus. Consent must not be given by a stray Enter.
-  if (id !== "consent") element(id).querySelector(".buttons button:last-child").focus({ preventScroll: true });
+  document.activeElement?.blur();
+  clearTimeout(form.timer);
+  enable();
   return new Promise((resolve) => {
-    element(id).onsubmit = (event) => {
+    form.onsubmit = (event) => {
       event.preventDefault();
       resolve(event.submitter?.value);
     };
@@ -22,12 +52,26 @@ export function ask(id) {
 }
 
 /** Resolves to "first" or "second". Without buttons it stays until something else is shown. */
-export function notice(title, text, first = "", second = "") {
+export function notice(title, text, first = "", second = "", options = {}) {
   element("notice-title").textContent = title;
   element("notice-text").textContent = text;
+  element("notice-progress").hidden = true;
   for (const [id, label] of [["notice-first", first], ["notice-second", second]]) {
-    element(id).textContent = label;
-    element(id).hidden = !label;
+    Object.assign(element(id), { textContent: label, hidden: !label });
+    element(id).toggleAttribute("data-back", label === (second || first));
   }
-  return ask("notice");
+  return ask("notice", options);
+}
+
+/** Shows how far an outbox has come, until `sending` settles, and resolves as that does. */
+export function showSending(outbox, sending) {
+  const update = () => {
+    const { unsentBytes, addedBytes, trouble } = outbox;
+    const advice = "Keep this page open. If you must close it, open your link again later, and the rest is sent then.";
+    notice("Saving", `${trouble} ${(unsentBytes / 1e6).toFixed(1)} MB to go. ${advice}`.trim());
+    Object.assign(element("notice-progress"), { hidden: false, max: addedBytes || 1, value: addedBytes - unsentBytes });
+  };
+  const timer = setInterval(update, PROGRESS_PERIOD_MS);
+  update();
+  return sending.finally(() => clearInterval(timer));
 }

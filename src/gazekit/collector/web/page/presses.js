@@ -1,11 +1,21 @@
-// Touches, clicks, keys and gamepads, as the presses that a protocol takes.
+// Touches, clicks, keys, text and gamepads, as the presses that a protocol takes.
 
-const KEYS = {
-  ArrowLeft: "left", ArrowRight: "right", ArrowUp: "up", ArrowDown: "down", Enter: "enter",
-  Backspace: "backspace", Delete: "delete", Home: "home", End: "end", Escape: "escape",
-};
-const PAD_BUTTONS = { 0: "enter", 1: "backspace", 9: "escape", 12: "up", 13: "down", 14: "left", 15: "right" };
+import { element } from "./panels.js";
+import { keyOf, onPadKey, trapBack } from "./remote.js";
+
+const SHORTCUTS = { z: "undo", y: "redo", a: "select_all", x: "cut", c: "copy", v: "paste" };
 const MAX_EVENT_AGE_MS = 2000;
+const DRAG_CSS_PX = 6;
+const DRAG_PERIOD_MS = 50;
+const LETTERS_A_PRESS = 8;
+
+/** Accents and input methods compose their text only in a field. This one is out of sight, and is emptied at once. */
+const field = element("typing");
+
+export function takeText(wanted) {
+  field.hidden = !wanted;
+  if (wanted && document.activeElement !== field) field.focus({ preventScroll: true });
+}
 
 /** iOS stamps some keys with 0, and touches on a clock that may have drifted from the page's while it slept. */
 function timeOf({ timeStamp }) {
@@ -16,25 +26,39 @@ function timeOf({ timeStamp }) {
 /** Calls `onPress(timeMs, press)` while the stage is uncovered, until `signal` aborts. */
 export function listenForPresses(stage, isCovered, onPress, signal) {
   const on = (target, type, listener) => target.addEventListener(type, (event) => isCovered() || listener(event), { signal });
-  on(stage.canvas, "contextmenu", (event) => event.preventDefault());
-  on(stage.canvas, "pointerdown", (event) => {
-    onPress(timeOf(event), { kind: event.pointerType === "mouse" ? "click" : "touch", point_px: stage.pointOf(event) });
-  });
-  on(window, "keydown", (event) => {
-    if (event.metaKey || (event.ctrlKey && !event.altKey)) return; // with Alt it is AltGr, which types
-    event.preventDefault();
-    onPress(timeOf(event), { kind: event.repeat ? "text" : "key", key: KEYS[event.key] ?? "other" });
-    if ([...event.key].length === 1) onPress(timeOf(event), { kind: "text", text: event.key });
-  });
+  const onKey = (key) => isCovered() || onPress(performance.now(), { kind: "key", key });
+  onPadKey(onKey, signal);
+  trapBack(() => onKey("back"), signal);
 
-  let held = [];
-  const timer = setInterval(() => {
-    const pads = [...(navigator.getGamepads?.() ?? [])].filter(Boolean);
-    const down = pads.flatMap((pad) => pad.buttons.flatMap((button, index) => (button.pressed ? [index] : [])));
-    for (const index of down) {
-      if (!held.includes(index) && !isCovered()) onPress(performance.now(), { kind: "key", key: PAD_BUTTONS[index] ?? "other" });
-    }
-    held = down;
-  }, 10);
-  signal.addEventListener("abort", () => clearInterval(timer));
+  let [down, draggedMs] = [null, 0];
+  for (const type of ["contextmenu", "mousedown"]) on(stage.canvas, type, (event) => event.preventDefault()); // the field keeps the focus
+  on(stage.canvas, "pointerdown", (event) => {
+    down = event;
+    onPress(timeOf(event), { kind: event.pointerType === "mouse" ? "click" : "touch", point_px: stage.pointOf(event), shift: event.shiftKey });
+  });
+  const drag = (event) => {
+    const isDrag = down && !field.hidden && Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > DRAG_CSS_PX;
+    if (isDrag) onPress((draggedMs = timeOf(event)), { kind: "text", point_px: stage.pointOf(event) });
+  };
+  on(stage.canvas, "pointermove", (event) => event.buttons && timeOf(event) - draggedMs > DRAG_PERIOD_MS && drag(event));
+  on(stage.canvas, "pointerup", (event) => (drag(event), (down = null)));
+
+  on(window, "keydown", (event) => {
+    const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey); // with Alt it is AltGr, which types
+    const isComposing = event.isComposing || event.keyCode === 229;
+    const key = isShortcut ? SHORTCUTS[event.key.toLowerCase()] : isComposing ? "other" : keyOf(event);
+    if (!key) return;
+    const goesToField = document.activeElement === field && key === "other" && event.key !== "Tab";
+    if (!goesToField) event.preventDefault();
+    onPress(timeOf(event), { kind: event.repeat ? "text" : "key", key, shift: event.shiftKey });
+    if (!goesToField && !isShortcut && [...event.key].length === 1) onPress(timeOf(event), { kind: "text", text: event.key });
+  });
+  const takeTyped = (event) => {
+    if (event.isComposing) return;
+    const letters = [...field.value.toWellFormed?.() ?? field.value];
+    field.value = "";
+    while (letters.length) onPress(performance.now(), { kind: "text", text: letters.splice(0, LETTERS_A_PRESS).join("") });
+  };
+  on(field, "input", takeTyped);
+  on(field, "compositionend", takeTyped);
 }

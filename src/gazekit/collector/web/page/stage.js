@@ -39,8 +39,11 @@ export class Stage {
   canvas = element("stage");
   #pen = this.canvas.getContext("2d", { alpha: false });
   #request = 0;
+  #drawn = null;
 
-  constructor([width, height]) {
+  /** `overlay()` gives shapes to draw over any scene. */
+  constructor([width, height], overlay = () => []) {
+    this.overlay = overlay;
     Object.assign(this.canvas, { width, height, hidden: false });
   }
 
@@ -65,7 +68,13 @@ export class Stage {
     });
   }
 
+  /** For an overlay that has changed. */
+  redraw() {
+    if (this.#drawn) this.#draw(...this.#drawn);
+  }
+
   freeze() {
+    this.#drawn = null;
     cancelAnimationFrame(this.#request);
   }
 
@@ -80,9 +89,10 @@ export class Stage {
   }
 
   #draw(scene, elapsedNs) {
+    this.#drawn = [scene, elapsedNs];
     this.#pen.fillStyle = scene.background;
     this.#pen.fillRect(0, 0, this.canvas.width, this.canvas.height);
-    for (const shape of scene.shapes) {
+    for (const shape of [...scene.shapes, ...this.overlay()]) {
       this.#pen.fillStyle = shape.colour;
       PAINTERS[shape.type](this.#pen, shape, elapsedNs);
     }

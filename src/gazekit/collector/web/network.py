@@ -1,32 +1,22 @@
-"""The pairing token and the certificate. They outlive the server, and stay out of the study, which gets passed on."""
+"""This computer's addresses, and its certificate."""
 
-import hashlib
 import ipaddress
-import secrets
 import ssl
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import ifaddr
-import platformdirs
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from gazekit.collector.state import private_folder
 from gazekit.errors import GazekitError
-from gazekit.recording.study import Study
 from gazekit.storage import write_whole
 
 _CERTIFICATE_LIFE = timedelta(days=390)
 """Apple's systems refuse much longer ones."""
 _VIRTUAL_ADAPTERS = ("docker", "br-", "veth", "virbr", "vboxnet", "vmnet", "vethernet", "utun", "tun")
-
-
-def pairing_token(study: Study, renew: bool = False) -> str:
-    path = _private_folder() / f"token-{hashlib.sha256(bytes(study.root.resolve())).hexdigest()[:24]}"
-    if renew or not path.exists() or not path.stat().st_size:
-        write_whole(path, secrets.token_urlsafe(16).encode())
-    return path.read_text()
 
 
 def lan_addresses() -> list[str]:
@@ -53,7 +43,7 @@ def tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext:
 
 def _own_certificate() -> Path:
     """Kept while it lasts, since each new one brings the browser's warning back."""
-    path, now = _private_folder() / "certificate.pem", datetime.now(UTC)
+    path, now = private_folder() / "certificate.pem", datetime.now(UTC)
     expires = x509.load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc if path.exists() else now
     if expires > now + timedelta(days=7):
         return path
@@ -72,9 +62,3 @@ def _own_certificate() -> Path:
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     write_whole(path, certificate.public_bytes(pem) + private)
     return path
-
-
-def _private_folder() -> Path:
-    folder = platformdirs.user_state_path("gazekit", appauthor=False) / "server"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder

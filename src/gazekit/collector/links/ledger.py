@@ -1,0 +1,71 @@
+"""What each participant has recorded, in brief. A server asks often, so each session is read once."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gazekit.errors import GazekitError
+from gazekit.recording.live.log import LOG_FILE
+from gazekit.recording.live.resuming import is_whole
+from gazekit.recording.live.session import LiveSession
+from gazekit.recording.session import SESSION_FILE
+from gazekit.recording.study import Study, open_session
+from gazekit.storage import disk_bytes
+
+NEAR_NS = 500_000_000
+
+
+class Entry(NamedTuple):
+    id: str
+    device_name: str
+    protocol: str | None
+    started_utc: datetime
+    is_whole: bool
+    continues: str | None
+    events: int
+    """Those that count."""
+    filmed_events: int
+    """Of those, the ones with a frame near them."""
+    seconds: float
+    disk_bytes: int
+
+
+class Ledger:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._read: dict[str, dict[Path, tuple[object, Entry | None]]] = {}
+
+    def of(self, participant: str, without: Collection[Path] = ()) -> list[Entry]:
+        """By start time. `without` are the folders of sessions that are being recorded."""
+        before, found = self._read.get(participant, {}), {}
+        for file in (self._study.recordings / participant).absolute().glob(f"[!.]*/[!.]*/{SESSION_FILE}"):
+            with suppress(OSError, GazekitError):  # forgotten meanwhile, or damaged, as gazekit check tells
+                if (folder := file.parent) not in without:
+                    version = disk_bytes(folder) if (folder / LOG_FILE).exists() else None
+                    is_known = folder in before and before[folder][0] == version
+                    found[folder] = before[folder] if is_known else (version, _entry(folder))
+        self._read[participant] = found
+        return sorted((entry for _, entry in found.values() if entry), key=lambda entry: entry.started_utc)
+
+
+def _entry(folder: Path) -> Entry | None:
+    if not isinstance(session := open_session(folder), LiveSession) or session.info.started_utc is None:
+        return None
+    events_ns = np.array([event.time_ns for event in session.events() if not event.rejected], np.int64)
+    first, last = np.searchsorted(session.frame_times_ns(), [events_ns - NEAR_NS, events_ns + NEAR_NS])
+    return Entry(
+        id=session.info.id,
+        device_name=session.device_name,
+        protocol=session.info.protocol,
+        started_utc=session.info.started_utc,
+        is_whole=is_whole(session),
+        continues=session.setup.continues,
+        events=len(events_ns),
+        filmed_events=int((first < last).sum()),
+        seconds=sum(session.recorded_s().values()),
+        disk_bytes=disk_bytes(folder),
+    )

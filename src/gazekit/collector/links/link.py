@@ -1,0 +1,53 @@
+"""A link, and the terms on which it records."""
+
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+
+from pydantic import AwareDatetime, Field, PositiveFloat, PositiveInt, field_validator
+
+from gazekit.choices import Kind
+from gazekit.collector.state import new_token
+from gazekit.protocols.protocol import Protocol
+from gazekit.storage import Settings, Stored
+
+
+class Terms(Settings):
+    """What is asked of each participant, and what they are allowed."""
+
+    expires_utc: AwareDatetime
+    minutes: PositiveFloat
+    megabytes: PositiveFloat
+    """This and `minutes` are for all of the participant's sessions together."""
+    devices: tuple[Kind, ...] = ()
+    """None means any one."""
+    days: int = Field(1, ge=1, le=366)
+    protocol: Protocol | None = None
+    """None leaves it to the server."""
+    completion_url: str | None = None
+    """`{id}` in it stands for the id with which the participant came."""
+
+    @field_validator("completion_url")
+    @classmethod
+    def _is_a_web_address(cls, url: str | None) -> str | None:
+        if url is not None and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
+            raise ValueError("it must begin with https://")
+        return url
+
+
+class Link(Stored):
+    token: str = Field(default_factory=new_token)
+    participant: str | None
+    """None for an open link, which gives each who comes a link of their own."""
+    terms: Terms
+    places: PositiveInt | None = None
+    """For an open link: how many may join."""
+    is_recruited: bool = False
+    """It was given by an open link."""
+    may_withdraw: bool = True
+    is_revoked: bool = False
+    is_withdrawn: bool = False
+    """Its participant is being forgotten."""
+
+    @property
+    def is_expired(self) -> bool:
+        return datetime.now(UTC) > self.terms.expires_utc

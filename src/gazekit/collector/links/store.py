@@ -1,0 +1,111 @@
+"""A study's links, a file each. A server reads them on every request, so `gazekit invite` takes effect at once."""
+
+import hashlib
+import hmac
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+from filelock import FileLock
+
+from gazekit.collector.links.link import Link
+from gazekit.collector.state import kept_secret, private_folder, state_folder, study_key
+from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.ordering import natural_key
+from gazekit.recording.names import name_key
+from gazekit.recording.study import Study
+from gazekit.storage import write_whole
+
+UNGUESSABLE_LETTERS = 16
+"""Prolific's ids have 24. SONA's are small numbers, which anybody could try."""
+
+
+class ClosedError(GazekitError):
+    """A link does not, or no longer does, allow this."""
+
+
+class LinkStore:
+    def __init__(self, study: Study) -> None:
+        self._study, self.folder = study, state_folder() / f"links-{study_key(study)}"
+
+    def find(self, token: str) -> Link | None:
+        with suppress(FileNotFoundError, DamagedFileError):
+            state = (path := self._file(token)).stat()
+            return _read(path, state.st_mtime_ns, state.st_ino)
+        return None
+
+    def all(self) -> list[Link]:
+        """The open link first, and then by participant."""
+        links = []
+        for path in self.folder.glob("[!.]*.json"):
+            with suppress(FileNotFoundError, DamagedFileError):
+                links.append(_read(path, path.stat().st_mtime_ns, path.stat().st_ino))
+        return sorted(links, key=lambda link: (natural_key(link.participant or ""), not link.may_withdraw))
+
+    def of(self, participant: str | None) -> list[Link]:
+        return [link for link in self.all() if name_key(link.participant or "") == name_key(participant or "")]
+
+    def save(self, link: Link) -> Link:
+        private_folder()
+        link.write(self._file(link.token))
+        return link
+
+    def remove(self, participant: str) -> None:
+        for link in self.of(participant):
+            self._file(link.token).unlink(missing_ok=True)
+            shutil.rmtree(self.to_print, ignore_errors=True)
+
+    @property
+    def to_print(self) -> Path:
+        return self.folder / "to-print"
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        with FileLock(private_folder() / f"{self.folder.name}.lock"):
+            yield
+
+    def pseudonym(self, outside_id: str) -> str:
+        """The same for the same id. Without this computer's secret, nobody can tell whose it is."""
+        secret = kept_secret(self._study, "pseudonyms").encode()
+        return (
+            "web-" + hmac.new(secret, name_key(outside_id.strip()).encode(errors="replace"), "sha256").hexdigest()[:10]
+        )
+
+    def join(self, open_link: Link, outside_id: str, remembers: Callable[[Link], bool]) -> Link:
+        """Their own link. Once they have recorded, whoever only guesses their id gets one that can't withdraw them."""
+        participant = self.pseudonym(outside_id)
+        with self.changing():
+            own, *limited = self.of(participant) or [self._admit(open_link, participant)]
+            is_proven = len(outside_id) >= UNGUESSABLE_LETTERS or remembers(own)
+            if is_proven or own.is_revoked or not self._study.session_ids(participant):
+                return own
+            if limited:
+                return limited[0]
+            return self.save(Link(participant=participant, terms=own.terms, is_recruited=True, may_withdraw=False))
+
+    @property
+    def address(self) -> str | None:
+        """Where the study was last served, or said to be."""
+        path = self.folder / "address"
+        return path.read_text("utf-8") if path.exists() else None
+
+    def remember_address(self, url: str) -> None:
+        private_folder()
+        write_whole(self.folder / "address", url.encode())
+
+    def _admit(self, open_link: Link, participant: str) -> Link:
+        if open_link.is_expired:
+            raise ClosedError("This study's link has expired.")
+        if len({link.participant for link in self.all() if link.is_recruited}) >= (open_link.places or 0):
+            raise ClosedError("This study is full. Thank you for your interest.")
+        return self.save(Link(participant=participant, terms=open_link.terms, is_recruited=True))
+
+    def _file(self, token: str) -> Path:
+        return self.folder / f"{hashlib.sha256(token.encode(errors='replace')).hexdigest()[:32]}.json"
+
+
+@lru_cache(4096)
+def _read(path: Path, *version: int) -> Link:
+    return Link.read(path)

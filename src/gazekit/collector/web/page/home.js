@@ -1,0 +1,70 @@
+// The Hello screen: the device, what is done and what is next, and all that can be done from here.
+
+import { request } from "./link.js";
+import { ask, element, notice } from "./panels.js";
+import { remember, remembered } from "./storage.js";
+
+const WITHDRAWAL_TIMEOUT_MS = 40_000;
+const spelled = (kind) => (kind === "tv" ? "TV" : kind);
+
+/** Only this browser knows the id with which somebody came from Prolific or SONA. */
+const outsideId = new URLSearchParams(location.hash.slice(1)).get("id") ?? remembered("id");
+if (outsideId) remember("id", outsideId);
+
+function listTasks(tasks, next) {
+  const hasDays = tasks.at(-1)?.day > 1;
+  const items = tasks.map((task) => {
+    const words = [hasDays && `Day ${task.day}`, task.device && `${hasDays ? "your" : "Your"} ${spelled(task.device)}`];
+    const [textContent, className] = [words.filter(Boolean).join(": "), task.is_done ? "done" : task === next ? "next" : ""];
+    return Object.assign(document.createElement("li"), { textContent: textContent + (task.is_done ? " (done)" : ""), className });
+  });
+  element("tasks").replaceChildren(...(tasks.length > 1 ? items : []));
+}
+
+function whatIsNext(tasks, next, isHere) {
+  if (isHere) return tasks.length > 1 ? "Next: record on this device." : "";
+  if (!next) return "All is done. Thank you!";
+  if (!next.from_utc) return `Next: open this link on your ${spelled(next.device)}.`;
+  const when = new Date(next.from_utc).toLocaleString([], { weekday: "long", hour: "numeric", minute: "2-digit" });
+  return `That is all for today. Open this link again from ${when}.`;
+}
+
+/** Resolves to the value of the button that is pressed. */
+export function askAtHome({ participant, protocol, devices, device: fixedName, can_watch, link }, name, options) {
+  const { kind, words, may_correct, share_done } = devices[name];
+  const open = link?.tasks.filter((task) => !task.is_done && !task.is_waiting) ?? [];
+  const here = open.find((task) => !task.from_utc && [null, kind].includes(task.device));
+  const next = here ?? open.find((task) => !task.from_utc) ?? open[0];
+  const [isDue, canResume] = [!link || Boolean(here), share_done !== null];
+  listTasks(link?.tasks ?? [], next);
+  element("home-title").textContent = `Hello, ${participant}`;
+  element("home-next").textContent = link ? whatIsNext(link.tasks, next, isDue) : "";
+  element("home-text").textContent = link ? words : `Device: ${name}\n${words}\nProtocol: ${protocol}`;
+  element("resume").textContent = `Continue (${Math.floor(100 * share_done)}% done)`;
+  element("record").textContent = canResume ? "Start again" : isDue ? "Start recording" : "Record again";
+  element("record").className = canResume || !isDue ? "quiet" : "";
+  const shown = { watch: can_watch, resume: canResume, complete: link?.completion_url, correct: may_correct, change: !fixedName, move: link, withdraw: link };
+  for (const [id, isShown] of Object.entries(shown)) element(id).hidden = !isShown;
+  return ask("home", options);
+}
+
+export function complete({ completion_url }) {
+  location.assign(completion_url.replaceAll("{id}", encodeURIComponent(outsideId ?? "")));
+}
+
+export async function showOwnLink() {
+  const url = location.origin + location.pathname + (outsideId ? `#id=${encodeURIComponent(outsideId)}` : "");
+  element("own-address").textContent = url;
+  element("own-code").src = (await request("qr-code", { url })) ?? "";
+  return ask("elsewhere");
+}
+
+/** Resolves only if they stay. */
+export async function withdraw() {
+  const question = "This deletes all your recordings, and all that was made from them. It can't be undone, and your link will stop working.";
+  if ((await notice("Withdraw from the study?", question, "Delete everything", "Stay", { focus: "second" })) !== "first") return;
+  notice("One moment", "Your recordings are being deleted.");
+  const isGone = await request("withdraw", {}, WITHDRAWAL_TIMEOUT_MS);
+  for (const what of ["device", "id"]) remember(what, null);
+  await notice("You have withdrawn", `Your recordings ${isGone ? "have been" : "are being"} deleted. You can close this page.`);
+}

@@ -1,0 +1,77 @@
+// What the browser keeps between visits. One that refuses storage loses only that.
+
+const STORE = "unsent";
+let opening = null;
+
+const keyOf = (what) => `gazekit ${what} at ${location.pathname}`;
+const forThisVisit = new Map();
+
+export function remembered(what) {
+  try {
+    return forThisVisit.has(what) ? forThisVisit.get(what) : localStorage.getItem(keyOf(what));
+  } catch {
+    return null;
+  }
+}
+
+export function remember(what, value) {
+  forThisVisit.set(what, value);
+  try {
+    if (value === null) localStorage.removeItem(keyOf(what));
+    else localStorage.setItem(keyOf(what), value);
+  } catch {
+    // The page asks again next time.
+  }
+}
+
+const settled = (request) => new Promise((resolve, reject) => Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }));
+
+async function database() {
+  const request = indexedDB.open("gazekit");
+  request.onupgradeneeded = () => request.result.createObjectStore(STORE);
+  return settled(request);
+}
+
+/** Resolves to the result of `act(store)`, or to undefined where that fails. Calls are carried out in order. */
+async function transact(act) {
+  try {
+    const transaction = (await (opening ??= database())).transaction(STORE, "readwrite");
+    const result = settled(act(transaction.objectStore(STORE)));
+    transaction.commit?.(); // at once, in case the page is closing
+    return await result;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Numbered values of several kinds, for one visit. */
+export class Saved {
+  static async visits() {
+    const keys = (await transact((store) => store.getAllKeys())) ?? [];
+    return [...new Set(keys.map(([path]) => path))];
+  }
+
+  constructor(path) {
+    this.path = path;
+  }
+
+  put(kind, number, value) {
+    return transact((store) => store.put(value, [this.path, kind, number]));
+  }
+
+  async all(kind) {
+    return (await transact((store) => store.getAll(this.#range(kind, Infinity)))) ?? [];
+  }
+
+  removeUpTo(kind, number) {
+    return transact((store) => store.delete(this.#range(kind, number)));
+  }
+
+  clear() {
+    return transact((store) => store.delete(IDBKeyRange.bound([this.path], [this.path, []])));
+  }
+
+  #range(kind, last) {
+    return IDBKeyRange.bound([this.path, kind, -1], [this.path, kind, last]);
+  }
+}
