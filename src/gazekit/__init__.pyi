@@ -25,14 +25,15 @@ from .runs.shipped import shipped_run as shipped_run
 from .tracking.gaze import Gaze as Gaze
 from .tracking.prediction import predict as predict
 from .tracking.predictor import Predictor as Predictor
-from .tracking.tracker import Tracker as Tracker
 from .training.adapt import adapt as adapt
 from .training.fitting import FitContext as FitContext
 from .training.model import Model as Model
 from .version import __version__ as __version__
 from .workflows.datasets import dataframe as dataframe
 from .workflows.datasets import torch_dataset as torch_dataset
+from .workflows.export import export as export
 from .workflows.models import build_dataset as build_dataset
 from .workflows.models import experiment as experiment
 from .workflows.models import load_run as load_run
 from .workflows.models import train as train
+from .workflows.own_program.tracker import Tracker as Tracker

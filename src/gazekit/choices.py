@@ -31,3 +31,6 @@ ExperimentName = Literal[
 ]
 
 RANDOM_WEIGHTS, IMAGENET_WEIGHTS = "random", "imagenet"
+
+ExportFormat = Literal["csv", "bids"]
+DriftFrom = Literal["both", "before", "none"]

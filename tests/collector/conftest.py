@@ -133,3 +133,14 @@ def check_frames(study, clip, build):
         return counts["window"]
 
     return check
+
+
+@pytest.fixture
+def viewing_protocol(protocol, tmp_path):
+    """A check, then a picture that is purple at its top left and green elsewhere, and a text until a press."""
+    picture_bgr = np.full((300, 600, 3), (0, 200, 0), np.uint8)
+    picture_bgr[:100, :200] = (200, 0, 200)
+    cv2.imwrite(tmp_path / "flag.png", picture_bgr)
+    (tmp_path / "trials.csv").write_text("image,text,seconds\nflag.png,,1.5\n,<b>Words</b>,\n")
+    check = 'kind = "five-dots"\ndots = 3\nhold_s = 0.3\ntries = 0'
+    return protocol(check, 'kind = "trials"\nstimuli = "trials.csv"\ncross_s = 0.3')

@@ -21,6 +21,7 @@ from gazekit.protocols.scene import AMBER, BLUE, GREEN, PALE_BLUE, RED, WHITE, C
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Disturbed, Shown
+from gazekit.recording.live.trials import trials_of
 from gazekit.video.camera import Camera
 from gazekit.video.encoder import Encoder
 from gazekit.workflows import collect as api
@@ -42,7 +43,8 @@ def sitter(desktop, wait_for):
             return desktop.find(GREEN, 1200) or desktop.find(AMBER, 1200)
 
         def sees_red_dot(self):
-            return desktop.find(RED, 10) and not desktop.find(RED, 1200)
+            """A TV's is a whole sign. A red frame around the preview reaches further down."""
+            return (middle := desktop.find(RED, 10)) and middle[1] < 40
 
         def begin(self):
             wait_for(self.sees_card)
@@ -152,6 +154,27 @@ def test_the_editor_labels_keys_with_the_caret_and_stores_no_text(ui, collect, p
     assert keys == sorted(keys) and len({y for _, y in keys}) == 1 and 40 < keys[5][0] - keys[0][0] < 70
     assert {(sample["source"], sample["event"]) for sample in build()} == {("implicit", "key")}
     assert not any(b"secret" in path.read_bytes() for path in study.root.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("ui", ["pygame", "kivy"])
+def test_a_trial_is_logged_where_and_while_it_shows(ui, collect, viewing_protocol, sitter, desktop, study, wait_for):
+    process = collect("--ui", ui, "--protocol", viewing_protocol, "--device", "laptop")
+    sitter.begin()
+    wait_for(lambda: desktop.find(GREEN, 1200) or desktop.find(AMBER, 1200))  # the result, and then the card
+    wait_for(lambda: not sitter.sees_red_dot())
+    sitter.begin()
+    onset_s = wait_for(lambda: desktop.find("#c800c8") and time.time())
+    time.sleep(0.3)
+    purple_px = desktop.find("#c800c8")
+    time.sleep(2.2)
+    desktop.click(300, 300)
+    finished(process)
+    (session,) = study.sessions()
+    picture, text = trials_of(session)
+    assert purple_px == pytest.approx(picture.corner_px + np.divide(picture.size_px, 6), abs=2)
+    assert session.info.started_utc.timestamp() + picture.onset_ns / 1e9 == pytest.approx(onset_s, abs=0.3)
+    assert picture.offset_ns - picture.onset_ns == pytest.approx(1.5e9, abs=2e8) and text.press_ns
+    assert not session.events() and not (picture.is_interrupted or text.is_interrupted)
 
 
 def test_a_remote_labels_the_focused_item(collect, protocol, sitter, desktop, build, wait_for):

@@ -20,8 +20,9 @@ def test_a_heat_map_has_pitch_upwards_and_yaw_to_the_right(study, tmp_path):
     np.savez(tmp_path / "a.npz", image=np.zeros((1, 36, 60), np.uint8), **angles)
     import_recordings(study, tmp_path / "a.npz", "arrays", participant="p01")
     page = (build_dataset(study).dataset.folder / "report.html").read_text("utf-8")
-    drawing = ElementTree.fromstring(base64.b64decode(re.search('svg\\+xml;base64,([^"]*)', page)[1]))
-    assert [(cell.get("x"), cell.get("y")) for cell in drawing.iterfind(".//*[@opacity]")] == [("0", "0"), ("15", "29")]
+    drawings = [ElementTree.fromstring(base64.b64decode(each)) for each in re.findall('svg\\+xml;base64,([^"]*)', page)]
+    cells = [cell for drawing in drawings for cell in drawing.iterfind(".//*[@opacity]")]
+    assert [(cell.get("x"), cell.get("y")) for cell in cells] == [("0", "0"), ("15", "29")]
 
 
 def test_names_stay_text_in_the_report_and_the_card(build, stills):

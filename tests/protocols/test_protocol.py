@@ -16,7 +16,7 @@ def test_a_file_lists_steps_and_gives_the_protocol_its_name(tmp_path):
     ("text", "message"),
     [
         ("", "step: Field required"),
-        ('[[step]]\nkind = "circle"', "Did you mean 'circles'. Known: activity, circles, holds"),
+        ('[[step]]\nkind = "circle"', "Did you mean 'circles'. Known: activity, circles, five-dots"),
         ('[[step]]\nkind = "circles"\ntarget = 9', "target: Extra inputs"),
         ('[[step]]\nkind = "circles"\ntargets = 1000000', "less than or equal to 5000"),
         ('[[step]]\nkind = "holds"\nhold_s = nan', "hold_s"),

@@ -7,11 +7,14 @@ import pytest
 from gazekit.protocols.cards import Advice, card_buttons, pause_button
 from gazekit.protocols.protocol import BUILT_IN, Protocol
 from gazekit.protocols.runner import READY, Runner
-from gazekit.protocols.scene import Press, Preview, Stage, Text
+from gazekit.protocols.scene import Press, Preview, Stage, Text, Verdict
 from gazekit.protocols.step import Position
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
+from gazekit.protocols.steps.trials import Trials
+from gazekit.protocols.steps.validation import Validation
+from gazekit.protocols.stimulus import Stimulus
 from gazekit.protocols.targets import HEAD_PROMPTS, spread
 
 MS = 1_000_000
@@ -214,3 +217,49 @@ def test_the_papers_protocol():
     first, activity, last = BUILT_IN["paper"].step
     assert (first.targets, activity.minutes, last.targets) == (200, 10, 100)
     assert math.isclose(BUILT_IN["validation"].step[0].hold_s, 1)
+
+
+def trials(count=3, **keys):
+    loaded = tuple(Stimulus(name=f"{n}", lines=(f"text {n}",), size_px=(1200, 100)) for n in range(count))
+    return Trials(stimuli="any", loaded=loaded, **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "ends_by_press", "ends_by_time"),
+    [({}, True, False), ({"seconds": 2}, False, True), ({"seconds": 2, "until_press": True}, True, True)],
+)
+def test_a_trial_follows_its_cross_and_ends_by_a_press_or_its_time(keys, ends_by_press, ends_by_time):
+    for act, ends in ((lambda d: d.press(500), ends_by_press), (lambda d: d.wait(2001), ends_by_time)):
+        driver = Driver(trials(**keys))
+        driver.press(500)
+        assert not driver.runner.scene.trial
+        driver.wait(501)
+        assert "text 0" in driver.texts()
+        act(driver)
+        assert driver.runner.position.done == ends
+
+
+def test_shuffled_trials_go_on_in_the_same_order():
+    def order(**options):
+        driver, numbers = Driver(trials(8, shuffle=True, cross_s=0), **options), []
+        while driver.runner.scene.trial:
+            numbers.append(driver.runner.scene.trial.number)
+            driver.press(100)
+        return numbers
+
+    assert sorted(order()) == list(range(8)) != order() and order(start=Position(0, 3)) == order()[3:]
+
+
+@pytest.mark.parametrize(("errors_deg", "circles"), [([1], 0), ([9, 1], 2), ([None, 9], 2)])
+def test_a_check_shows_its_result_and_calibrates_again_past_its_threshold(errors_deg, circles):
+    driver, kinds, texts = Driver(Validation(dots=3, circles=2)), Counter(), ""
+    while not driver.runner.completed:
+        scene, texts = driver.runner.scene, texts + driver.texts()
+        kinds[scene.target and scene.target.kind] += 1
+        if scene.question:
+            driver.runner.answer(Verdict(errors_deg[kinds["check"] // 3 - 1], 1))
+        elif scene.target and scene.target.kind == "circle":
+            driver.press(1500)
+        else:
+            driver.wait(scene.duration_ns // MS + 1)
+    assert (kinds["check"], kinds["circle"]) == (3 * len(errors_deg), circles) and f"{errors_deg[-1]}.0° off" in texts

@@ -1,8 +1,8 @@
 import pytest
 
+from gazekit import table_file as imported_tables
 from gazekit.errors import GazekitError
-from gazekit.recording.imported import tables as imported_tables
-from gazekit.recording.imported.tables import read_table
+from gazekit.table_file import read_table
 
 COLUMNS = ("image", "x_px", "y_px")
 CLEAN = "image,x_px,y_px\né a.jpg,10.5,20\nb.jpg,1200,-3.25\n"

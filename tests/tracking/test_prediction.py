@@ -54,7 +54,7 @@ def test_predict_and_track_agree_and_find_the_points(simulated, gazekit, looking
 
 
 def test_fixations_are_where_the_eyes_rested(run, looking):
-    found = np.array(fixations(list(gk.predict(run, looking.path))))
+    found = fixations(list(gk.predict(run, looking.path)))
     assert found[:, :2] == pytest.approx(np.array([point for point in looking.points_px if point]), abs=NEAR_PX)
 
 

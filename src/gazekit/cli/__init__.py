@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from gazekit.cli import collecting, datasets, devices, experiments, inviting, models, start, study, tracking
+from gazekit.cli import collecting, datasets, devices, experiments, exporting, inviting, models, start, study, tracking
 from gazekit.cli.console import fail, show_notices
 from gazekit.errors import GazekitError
 from gazekit.version import __version__
@@ -32,7 +32,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (start, collecting, inviting, devices, datasets, models, tracking, experiments, study):
+for group in (start, collecting, inviting, devices, datasets, models, tracking, exporting, experiments, study):
     app.add_typer(group.app)
 
 

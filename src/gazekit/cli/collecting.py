@@ -57,13 +57,14 @@ def collect(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Record a participant at this computer."""
-    from gazekit.protocols.protocol import BACKGROUND, load_protocol
+    from gazekit.protocols.protocol import BACKGROUND
+    from gazekit.recording.stimuli import protocol_for
     from gazekit.recording.study import Study
     from gazekit.workflows import collect as workflow
 
     use_models(models)
     opened, background = Study(study), protocol == BACKGROUND
-    plan = protocol if background else load_protocol(protocol)
+    plan = protocol if background else protocol_for(opened, protocol)
     participant, device = (
         questions.participant_name(opened, participant, new),
         questions.device_name(opened, device, new),
@@ -88,6 +89,9 @@ def serve(
     protocol: Annotated[str, typer.Option(metavar="NAME|FILE", help=f"{_PROTOCOLS}, or a TOML file.")] = "explicit",
     lan: Annotated[bool, typer.Option("--lan", help="Let other devices on the network connect, over HTTPS.")] = False,
     public_url: PublicUrlOption = None,
+    origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="A site whose pages may use webgazer.js. May be repeated.")
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
     cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own certificate, as PEM.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
@@ -103,12 +107,13 @@ def serve(
     """Record in browsers: a paired phone, tablet or TV, and everybody who has a link from gazekit invite."""
     from gazekit.collector.links.store import LinkStore
     from gazekit.collector.web.guest import Guest
-    from gazekit.protocols.protocol import load_protocol
+    from gazekit.recording.stimuli import protocol_for
     from gazekit.recording.study import Study
     from gazekit.workflows import serve as workflow
 
     use_models(models)
-    opened, plan, paired = Study(study), load_protocol(protocol), None
+    opened, paired = Study(study), None
+    plan = protocol_for(opened, protocol)
     links = [link for link in LinkStore(opened).all() if not (link.is_revoked or link.is_expired)]
     if participant or device or consent or not (LinkStore(opened).all() or public_url):
         name = questions.participant_name(opened, participant, new)
@@ -121,6 +126,9 @@ def serve(
         if paired:
             _print_pairing(addresses.pairing, lan or bool(public_url), self_signed=lan and not (cert or public_url))
         out.print(f"Your live page, which is not for participants: {addresses.researcher}")
+        if origin:
+            link = addresses.pairing[0] if paired else "LINK/"
+            out.print(f'In your pages, in place of WebGazer: <script src="{link}webgazer.js"></script>')
         if public_url:
             out.print(f"The proxy must pass requests to {addresses.local}")
         elif not lan:
@@ -128,7 +136,15 @@ def serve(
 
     host = workflow.host_for(opened, plan, paired, face_check, print_recorded)
     workflow.serve(
-        host, announce, port=port, lan=lan, certificate=cert, key=key, new_token=new_token, public_url=public_url
+        host,
+        announce,
+        port=port,
+        lan=lan,
+        certificate=cert,
+        key=key,
+        new_token=new_token,
+        public_url=public_url,
+        origins=origin or (),
     )
     next_step("build-dataset", study)
 

@@ -46,7 +46,7 @@ def invite(
     """Make personal links, with which participants record from anywhere. With no one named, list the links."""
     from gazekit.collector.links.link import Terms
     from gazekit.collector.links.store import LinkStore
-    from gazekit.protocols.protocol import load_protocol
+    from gazekit.recording.stimuli import protocol_for
     from gazekit.recording.study import Study
     from gazekit.storage import validated
     from gazekit.workflows import invite as workflow
@@ -71,7 +71,7 @@ def invite(
             "megabytes": megabytes,
             "devices": list(dict.fromkeys(listed((devices or "").lower()))),
             "days": days,
-            "protocol": protocol and load_protocol(protocol),
+            "protocol": protocol and protocol_for(opened, protocol),
             "completion_url": completion_url,
         }
         if days > 1 and days > expires:

@@ -139,7 +139,7 @@ def track(
     from gazekit.recording.study import Study
     from gazekit.runs.folders import run_folders
     from gazekit.tracking.outputs import require_replaceable
-    from gazekit.tracking.tracker import Tracker
+    from gazekit.tracking.stream import GazeStream
     from gazekit.workflows.models import load_run
     from gazekit.workflows.track import live_gaze, without_a_run
 
@@ -154,7 +154,7 @@ def track(
             opened = load_run(Study(study), run)
         else:
             opened = _announced(without_a_run(Study(study), device, monitor))
-        tracker = Tracker(
+        tracker = GazeStream(
             opened, participant=participant, device=device, camera=camera, loop=recenter or learn, mirrored=mirrored
         )
         stack.enter_context(tracker)

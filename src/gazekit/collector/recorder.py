@@ -1,14 +1,16 @@
 """Joins a protocol to a session on disk. Every front end, and the simulated participant, drives this one class."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from gazekit.protocols.cards import Advice
 from gazekit.protocols.runner import Runner
-from gazekit.protocols.scene import Press
+from gazekit.protocols.scene import Press, Question, Verdict
 from gazekit.protocols.step import Position
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import LOG_FILE, Disturbed, Issued, Pressed, Shown, read_log
@@ -20,6 +22,9 @@ from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
 from gazekit.video.camera import Frame
+
+Judge = Callable[[Path, Question], Verdict]
+"""Answers a scene's question from the folder of one session that is being recorded. It may take seconds."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,9 @@ class Recorder:
     ) -> None:
         self.setup, self.runner = setup, runner
         self.writer: SessionWriter | None = None
+        self.judge: Judge = lambda folder, question: Verdict(None)
+        self._verdict: Future[Verdict] | None = None
+        self._asked_ns: int | None = None
         self._open_writer, self._zero_ns = open_writer, zero_ns
         self._issued = self._implicit_events = 0
         self._may_be_ahead = False
@@ -103,7 +111,7 @@ class Recorder:
 
         def targets(position: Position) -> int:
             before = sum(getattr(step, "targets", 0) for step in steps[: position.step])
-            return before + sum(position.done for step in steps[position.step :][:1] if not step.duration_s)
+            return before + sum(position.done for step in steps[position.step :][:1] if hasattr(step, "targets"))
 
         return targets(self.runner.position) - targets(self.setup.start) + self._implicit_events
 
@@ -128,6 +136,8 @@ class Recorder:
 
     def tick(self, now_ns: int) -> None:
         self.runner.tick(now_ns)
+        if self.writer and (question := self.runner.scene.question):
+            self._ask(self.writer, question, now_ns - self._zero_ns)
         self._issue()
 
     def advise(self, advice: Advice) -> None:
@@ -148,11 +158,23 @@ class Recorder:
         if self.writer:
             self.writer.add_frame(replace(frame, time_ns=frame.time_ns - self._zero_ns))
 
+    def _ask(self, writer: SessionWriter, question: Question, now_ns: int) -> None:
+        """The judge begins once the video has caught up, and works beside the recording."""
+        self._asked_ns = now_ns if self._asked_ns is None else self._asked_ns
+        if self._verdict is None and writer.last_frame_ns > self._asked_ns:
+            thread = ThreadPoolExecutor(1, "judge")
+            self._verdict = thread.submit(self.judge, writer.folder, question)
+            thread.shutdown(wait=False)
+        elif self._verdict and self._verdict.done():
+            verdict, self._verdict, self._asked_ns = self._verdict, None, None
+            self.runner.answer(verdict.result())
+
     def _follow_the_log(self) -> None:
         """A turn voids the last targets, and a press may come just as a card does. All before is in the log by now."""
         if self.writer and self._may_be_ahead:
             self._may_be_ahead, position = False, position_after(self.setup, read_log(self.writer.folder / LOG_FILE))
             if position[:2] != self.runner.position[:2]:
+                self._verdict = self._asked_ns = None
                 self.runner.go_to(position)
                 self.runner.pause()
                 self._issue()
@@ -165,6 +187,6 @@ class Recorder:
         to_screen_px = runner.stage.to_screen_px
         target = scene.target and replace(scene.target, point_px=to_screen_px(scene.target.point_px))
         focus_px = scene.focus_px and to_screen_px(scene.focus_px)
-        self.writer.add(
-            Issued(scene=self._issued, source=scene.source, target=target, focus_px=focus_px, position=runner.position)
-        )
+        trial = scene.trial and replace(scene.trial, corner_px=to_screen_px(scene.trial.corner_px))
+        logged = {"source": scene.source, "target": target, "focus_px": focus_px, "trial": trial}
+        self.writer.add(Issued.model_validate(logged | {"scene": self._issued, "position": runner.position}))

@@ -1,14 +1,16 @@
 """A simulated participant, who sits through the real protocol and recorder on a virtual clock."""
 
 import itertools
+import time
 import zlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from gazekit.choices import Kind
-from gazekit.collector.recorder import Destination, Recorder, session_info
+from gazekit.collector.recorder import Destination, Judge, Recorder, session_info
 from gazekit.collector.simulated_face import CartoonFace
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.progress import Progress, silent
@@ -19,11 +21,14 @@ from gazekit.recording.live.setup import Setup
 from gazekit.recording.study import Study
 from gazekit.video.camera import Frame
 
-FRAME_PERIOD_NS = SECOND_NS // 10
+FRAME_PERIOD_NS, VIEWING_PERIOD_NS = SECOND_NS // 10, SECOND_NS // 30
 SACCADE_DELAY_NS = 200_000_000
 DISTANCE_MM: dict[Kind, float] = {"phone": 320, "tablet": 420, "laptop": 550, "desktop": 650, "tv": 1300}
 _FRAMES_BEFORE_PRESS = 3
 """A shrinking circle's earlier frames are never used, so they are not drawn."""
+
+Viewer = Callable[[Scene], Sequence[tuple[Point, float]]]
+"""From a trial's scene to where the participant looks in it, and for how many seconds."""
 
 
 class SimulatedParticipant:
@@ -53,12 +58,15 @@ def simulate_session(
     plan: Protocol,
     seed: int = 0,
     progress: Progress = silent,
+    viewer: Viewer = lambda scene: [],
+    judge: Judge | None = None,
 ) -> Path:
     """Records one session and returns its folder. A device that is new to the study is described there."""
     stage = Stage(device.kind, device.screen.width_px, device.screen.height_px)
     setup = Setup(front_end="simulated", consent=None, stage=stage, plan=plan, seed=seed)
     recorder = Recorder.start(Destination(study, participant, device_name, device), setup, session_info(plan.name))
-    sitter = _Responder(recorder, SimulatedParticipant(participant, device, seed), np.random.default_rng(seed))
+    recorder.judge = judge or recorder.judge
+    sitter = _Responder(recorder, SimulatedParticipant(participant, device, seed), np.random.default_rng(seed), viewer)
     while not recorder.runner.finished:
         sitter.watch_scene()
         progress(f"Simulating {participant} at {device_name}", round(100 * recorder.runner.share_done), 100)
@@ -70,8 +78,10 @@ def simulate_session(
 class _Responder:
     """Reacts to each scene as a willing person would."""
 
-    def __init__(self, recorder: Recorder, participant: SimulatedParticipant, rng: np.random.Generator) -> None:
-        self._recorder, self._participant, self._rng = recorder, participant, rng
+    def __init__(
+        self, recorder: Recorder, participant: SimulatedParticipant, rng: np.random.Generator, viewer: Viewer
+    ) -> None:
+        self._recorder, self._participant, self._rng, self._viewer = recorder, participant, rng, viewer
         self._stage = recorder.runner.stage
         self._now_ns, self._frame_numbers = 0, itertools.count()
         self._look_px: Point = (self._stage.width / 2, self._stage.height / 2)
@@ -85,6 +95,12 @@ class _Responder:
             self._recorder.shown(runner.scene_id, onset_ns)
         if scene.source == "implicit":
             self._use_activity(scene)
+        elif scene.trial:
+            self._view(scene)
+        elif scene.question:
+            self._now_ns += FRAME_PERIOD_NS
+            self._film(self._look_px, onset_ns, self._now_ns)
+            time.sleep(0.05)  # the judge works in real time
         elif scene.target and scene.target.kind == "circle":
             self._now_ns += scene.target.ready_ns + round(self._rng.uniform(-0.05, 0.3) * SECOND_NS)
             self._film(scene.target.point_px, self._now_ns - _FRAMES_BEFORE_PRESS * FRAME_PERIOD_NS, self._now_ns)
@@ -112,13 +128,22 @@ class _Responder:
         else:
             self._point((x, y))
 
+    def _view(self, scene: Scene) -> None:
+        onset_ns = self._now_ns
+        for point_px, seconds in self._viewer(scene) or [(self._look_px, (scene.duration_ns or SECOND_NS) / SECOND_NS)]:
+            start_ns, self._now_ns = self._now_ns, self._now_ns + round(seconds * SECOND_NS)
+            self._film(point_px, start_ns, self._now_ns, VIEWING_PERIOD_NS)
+        if scene.duration_ns is None:
+            self._recorder.press(Press("key", self._now_ns))
+        self._now_ns = max(self._now_ns, onset_ns + (scene.duration_ns or 0)) + 1
+
     def _point(self, point_px: Point) -> None:
         self._recorder.press(Press("touch" if self._stage.handheld else "click", self._now_ns, point_px))
 
-    def _film(self, look_px: Point, start_ns: int, end_ns: int) -> None:
+    def _film(self, look_px: Point, start_ns: int, end_ns: int, period_ns: int = FRAME_PERIOD_NS) -> None:
         """The last frame comes just before `end_ns`."""
         self._look_px = look_px
-        for time_ns in reversed(range(end_ns - FRAME_PERIOD_NS // 10, start_ns, -FRAME_PERIOD_NS)):
+        for time_ns in reversed(range(end_ns - period_ns // 10, start_ns, -period_ns)):
             frame_bgr = self._participant.frame(look_px, time_ns)
             self._recorder.add_frame(Frame(next(self._frame_numbers), time_ns, frame_bgr))
 

@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from gazekit.display.screens import Monitor
-from gazekit.display.window import Window, font_file, left_edge, mirrored_preview
+from gazekit.display.window import Window, font_file, left_edge, mirrored_preview, scaled_picture
 from gazekit.errors import GazekitError, import_extra
-from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Press, Shape, Stage, Text
+from gazekit.geometry.arrays import Image
+from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Picture, Press, Shape, Stage, Text
 from gazekit.video.camera import now_ns
 
 _ENVIRONMENT = {"KIVY_NO_ARGS": "1", "KIVY_NO_CONFIG": "1", "KIVY_NO_FILELOG": "1", "KIVY_LOG_MODE": "PYTHON"}
@@ -115,11 +116,18 @@ class KivyWindow(Window):
                 width, height = len(shape.text) * shape.cell_width or texture.width / scale, texture.height / scale
                 corner = round(left_edge(shape, width)), round(shape.y + height / 2)
                 graphics.Rectangle(texture=texture, pos=corner, size=(width, -height))
+        elif isinstance(shape, Picture):
+            box, scale = shape.box, self._window.width / self.stage.width
+            size_px = round(box.width * scale), round(box.height * scale)
+            _draw_picture(graphics, scaled_picture(self.stimuli / shape.file, size_px), box)
         elif self._frame:
-            picture_bgr, box = mirrored_preview(self._frame, shape.box), shape.box
-            texture = graphics.texture.Texture.create(size=picture_bgr.shape[1::-1], colorfmt="rgb")
-            texture.blit_buffer(picture_bgr[..., ::-1].tobytes(), colorfmt="rgb")
-            graphics.Rectangle(texture=texture, pos=(box.x, box.y), size=(box.width, box.height))
+            _draw_picture(graphics, mirrored_preview(self._frame, shape.box)[..., ::-1], shape.box)
+
+
+def _draw_picture(graphics: Any, picture_rgb: Image, box: Box) -> None:
+    texture = graphics.texture.Texture.create(size=picture_rgb.shape[1::-1], colorfmt="rgb")
+    texture.blit_buffer(picture_rgb.tobytes(), colorfmt="rgb")
+    graphics.Rectangle(texture=texture, pos=(box.x, box.y), size=(box.width, box.height))
 
 
 def _open(monitor: Monitor) -> tuple[Any, Any]:

@@ -12,9 +12,9 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
 from gazekit.display.screens import Monitor
-from gazekit.display.window import Window, font_file, left_edge, mirrored_preview
+from gazekit.display.window import Window, font_file, left_edge, mirrored_preview, scaled_picture
 from gazekit.errors import GazekitError
-from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Point, Press, Shape, Stage, Text
+from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Picture, Point, Press, Shape, Stage, Text
 from gazekit.video.camera import now_ns
 
 if not getattr(pygame, "IS_CE", False):  # both install into one folder, and the later one wins
@@ -159,6 +159,10 @@ class PygameWindow(Window):
         elif isinstance(shape, Text):
             image = _rendered(replace(shape, x=0, y=0), scale)
             surface.blit(image, (left_edge(shape, image.width / scale) * scale, shape.y * scale - image.height / 2))
+        elif isinstance(shape, Picture):
+            rect = _rect(shape.box, scale)
+            picture_rgb = scaled_picture(self.stimuli / shape.file, rect.size)
+            surface.blit(pygame.image.frombuffer(picture_rgb.data, rect.size, "RGB"), rect)
         elif self._frame:
             picture_bgr, rect = mirrored_preview(self._frame, shape.box), _rect(shape.box, scale)
             picture = pygame.image.frombuffer(picture_bgr.data, picture_bgr.shape[1::-1], "BGR")

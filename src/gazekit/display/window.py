@@ -4,6 +4,7 @@ import importlib.util
 import math
 import os
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ import cv2
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Box, Circle, Point, Press, Preview, Scene, Stage, Text
 from gazekit.video.camera import Frame, now_ns
+from gazekit.video.images import read_image
 
 DRAG_EM = 0.4
 REDRAW_PERIOD_NS = 15_000_000
@@ -31,6 +33,8 @@ class Window(ABC):
         for name, value in _SDL_HINTS.items():
             os.environ.setdefault(name, value)
         self.stage = stage
+        self.stimuli = Path()
+        """The folder of the pictures that scenes name."""
         self.closed = False
         """The person has closed it."""
         self._scene = Scene(())
@@ -97,6 +101,14 @@ def mirrored_preview(frame: Frame, box: Box) -> Image:
     left, top = int(width - box.width / scale) // 2, int(height - box.height / scale) // 2
     middle_bgr, shrink = frame.bgr[top : height - top, left : width - left], min(1, scale)
     return cv2.flip(cv2.resize(middle_bgr, None, fx=shrink, fy=shrink), 1)
+
+
+@lru_cache(2)
+def scaled_picture(path: Path, size_px: tuple[int, int]) -> Image:
+    """RGB."""
+    picture_bgr = read_image(path)
+    method = cv2.INTER_AREA if picture_bgr.shape[1] > size_px[0] else cv2.INTER_CUBIC
+    return cv2.cvtColor(cv2.resize(picture_bgr, size_px, interpolation=method), cv2.COLOR_BGR2RGB)
 
 
 def font_file(text: Text) -> Path:

@@ -20,10 +20,10 @@ from gazekit.experiments.folders import samples_sha256
 from gazekit.experiments.report import METHODS_FILE, write_results
 from gazekit.experiments.results import PREDICTED, Experiment
 from gazekit.geometry.arrays import Floats, Mask
-from gazekit.recording.imported.tables import read_table
 from gazekit.recording.names import name_key
 from gazekit.runs.folders import writing_runs
 from gazekit.samples.loading import Labels
+from gazekit.table_file import read_table
 from gazekit.wording import counted
 
 MAX_NAME_LETTERS, MAX_NAMED_ROWS = 60, 3

@@ -41,6 +41,10 @@ class Screen:
         """(..., 2) pixels to (..., 3) points."""
         return (points_px * self.mm_per_px) @ self.camera_from_screen[:, :2].T + self.corner_camera_mm
 
+    def distance_mm(self, point_camera_mm: Floats) -> float:
+        """Of one point, from the screen's plane."""
+        return abs(float((point_camera_mm - self.corner_camera_mm) @ self.camera_from_screen[:, 2]))
+
     def intersect_px(self, origin_camera_mm: Floats, gaze_camera: Floats) -> Floats:
         """Where (..., 3) rays meet the screen's plane, as (..., 2) pixels. NaN for a ray that points away from it."""
         origin = (origin_camera_mm - self.corner_camera_mm) @ self.camera_from_screen

@@ -53,6 +53,10 @@ class Features:
         blocks = [FEATURE_BLOCKS[block](self, inputs, device) for block in self.spec.blocks]
         return np.concatenate([np.ones((len(inputs), 2, 1), np.float32), *blocks], axis=2)
 
+    def __reduce__(self) -> tuple[type["Features"], tuple[FeatureSpec, Tensors]]:
+        """A worker builds its own networks."""
+        return Features, (self.spec, self.tensors)
+
     def with_blocks(self, *blocks: str) -> "Features":
         return Features(self.spec.model_copy(update={"blocks": blocks}), self.tensors)
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gazekit.models.blocks.calibration import NETWORK, SPREAD, calibration_parts
+from gazekit.models.blocks.calibration import NETWORK, SPREAD, calibration_widths
 from gazekit.models.estimator import Estimator
 from gazekit.models.features import Features, FeatureSpec
-from gazekit.models.inputs import Inputs, InputSpec
+from gazekit.models.inputs import InputSpec
 from gazekit.models.readout import USUAL_NOISE_RAD, Prior, Readout, prefixed
 from gazekit.models.tensor_file import read_tensors
 from gazekit.models.uncertainty import USUAL_SPREAD_DEG, Uncertainty
@@ -41,9 +41,8 @@ def uncalibrated() -> Estimator:
     """The wide network's own answer, for anybody."""
     path = BACKBONES["wide"].pretrained
     assert path
-    frozen = with_frozen_network(inputs := _read(path).spec.inputs)
-    blank = Inputs.of([np.zeros((2, *inputs.shown_px[::-1]), np.uint8)], np.zeros((1, 2)), [inputs.halves(None)])
-    width = 1 + sum(part.shape[2] for part in calibration_parts(frozen, blank).values())
+    frozen = with_frozen_network(_read(path).spec.inputs)
+    width = sum(calibration_widths(frozen).values())
     constant, network, spread = (np.eye(1, width, column).repeat(2, axis=0) for column in (0, NETWORK, SPREAD))
     centre = (spread * np.log(np.radians(USUAL_SPREAD_DEG)))[:, 1:].astype(np.float32)
     spec = frozen.spec.model_copy(update={"blocks": ("calibration",)})

@@ -126,7 +126,7 @@ def pause_button(stage: Stage, scene: Scene) -> Box | None:
 def recording_signs(stage: Stage, scene: Scene, share_done: float) -> tuple[Shape, ...]:
     """The red dot, the pause button and a line of progress."""
     em, y = stage.em, TOP_BAR_EM * stage.em / 2
-    ink = WHITE if _is_dark(scene.background) else GREY
+    ink = WHITE if is_dark(scene.background) else GREY
     shapes: list[Shape] = [Box(0, stage.height - 0.2 * em, stage.width * share_done, 0.2 * em, BLUE)]
     if stage.kind == "tv":  # read from across a room, and paused with a remote
         shapes += [
@@ -142,5 +142,5 @@ def recording_signs(stage: Stage, scene: Scene, share_done: float) -> tuple[Shap
     return tuple(shapes)
 
 
-def _is_dark(colour: str) -> bool:
+def is_dark(colour: str) -> bool:
     return sum(bytes.fromhex(colour[1:7])) < 3 * 128

@@ -14,7 +14,7 @@ from gazekit.protocols.cards import (
     recording_signs,
 )
 from gazekit.protocols.protocol import Protocol
-from gazekit.protocols.scene import SECOND_NS, Press, Scene, Stage
+from gazekit.protocols.scene import SECOND_NS, Press, Scene, Stage, Verdict
 from gazekit.protocols.step import START, Position
 
 READY = Advice("Ready", good=True)
@@ -34,7 +34,7 @@ class Runner:
         self.scene, self.scene_id = Scene(()), last_scene_id
         self.finished = False
         self.lag_ns = 0
-        """How long a scene takes to reach a distant front end. A wait between two targets is cut short by this."""
+        """How long a scene takes to reach a distant front end. A scene without a target is cut short by this."""
         self.advice = READY
         self._onset_ns: int | None = None
         self._last_tick_ns = self._active_ns = 0
@@ -70,7 +70,7 @@ class Runner:
         """After this time a tick ends the scene."""
         if self._onset_ns is None or self.scene.duration_ns is None:
             return None
-        is_wait = self.scene.source == "explicit" and self.scene.target is None
+        is_wait = self.scene.source in ("explicit", "viewing") and self.scene.target is None
         return self._onset_ns + self.scene.duration_ns - self.lag_ns * is_wait
 
     def shown(self, scene_id: int, time_ns: int) -> None:
@@ -109,6 +109,10 @@ class Runner:
             self.go_to(Position(self._step_number + 1))
         elif expired:
             self._advance(None)
+
+    def answer(self, verdict: Verdict) -> None:
+        """To a scene with a question."""
+        self._advance(verdict)
 
     def advise(self, advice: Advice) -> None:
         if advice == self.advice or self.completed or self.finished:
@@ -169,7 +173,7 @@ class Runner:
         elif waiting.focus != focus:
             self._show_again(card)
 
-    def _advance(self, press: Press | None) -> None:
+    def _advance(self, press: Press | Verdict | None) -> None:
         try:
             content = self._script.send(press)
         except StopIteration:
@@ -180,7 +184,8 @@ class Runner:
             self._show_content()
 
     def _show_card(self, card: Card, arrival: Arrival | None = None) -> None:
-        usual: Arrival = "unasked" if self.scene.source == "implicit" else "expected" if self._has_recorded else "first"
+        is_pressing = self.scene.source == "implicit"
+        usual: Arrival = "unasked" if is_pressing else "expected" if self._has_recorded else "first"
         self._card, self._confirmation = card, None
         self._card_input = CardInput(self.stage, arrival or usual, self._last_press)
         self._show_again(card)

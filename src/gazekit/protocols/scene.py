@@ -5,7 +5,7 @@ Lengths are pixels from the top left of the stage. Times within a scene count fr
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from gazekit.choices import Source
 
@@ -15,6 +15,11 @@ Key = Literal[
     "left", "right", "up", "down", "enter", "backspace", "delete", "home", "end", "escape", "back", Shortcut, "other"
 ]
 """`back` is a remote's."""
+
+SceneSource = Literal[Source, "viewing"]
+"""While `viewing`, video is kept and no sample is made."""
+Question = Literal["error", "corrected_error"]
+"""At the dots that have just been shown: of the model as it was, or of each dot when the others have corrected it."""
 
 SECOND_NS = 1_000_000_000
 
@@ -110,14 +115,33 @@ class Preview:
     box: Box
 
 
-Shape = Box | Circle | Text | Preview
+@dataclass(frozen=True)
+class Picture:
+    """One of the study's stimuli, stretched to `box`."""
+
+    box: Box
+    file: str
+
+
+Shape = Box | Circle | Text | Preview | Picture
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a trial's stimulus is."""
+
+    number: int
+    """Among its step's stimuli."""
+    corner_px: Point
+    size_px: Point
 
 
 @dataclass(frozen=True)
 class Target:
     """An explicit target. At `ready_ns` a circle has become a dot, or the eyes have settled on a point to hold."""
 
-    kind: Literal["circle", "hold"]
+    kind: Literal["circle", "hold", "check"]
+    """A check is held too, and no model is trained on it."""
     point_px: Point
     ready_ns: int
     hold_ns: int = 0
@@ -157,7 +181,7 @@ class Scene:
     background: str = PAPER
     duration_ns: int | None = None
     """After this long the protocol goes on by itself."""
-    source: Source | None = None
+    source: SceneSource | None = None
     """Frames and presses are stored only while a scene with a source shows."""
     target: Target | None = None
     focus_px: Point | None = None
@@ -165,6 +189,17 @@ class Scene:
     targets_done: int = 0
     echoes: tuple[Echo, ...] = ()
     typing: Typing | None = None
+    trial: Placement | None = None
+    question: Question | None = None
+    """The scene is answered with a `Verdict`, once the video so far has been looked at."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """None where the eyes were seen at too few dots."""
+
+    error_deg: float | None
+    error_cm: float | None = None
 
 
 @dataclass(frozen=True)
@@ -181,8 +216,9 @@ class Press:
     """Where an echo had moved the scene's focus."""
 
 
-Script = Generator[Scene, Press | None, None]
-"""Yields scenes. Each is answered with a press, timed from the scene's onset, or with None once its time is up.
+Script = Generator[Scene, Any, None]
+"""Yields scenes. Each is answered with a press, timed from the scene's onset, or with None once its time is up, or
+with the `Verdict` that it has asked for.
 
 Yielding an equal scene again leaves the scene running.
 """

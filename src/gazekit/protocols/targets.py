@@ -70,21 +70,21 @@ def circles(stage: Stage, points: list[Point], numbers: list[int], shrink_ns: in
         hit = yield from _circle(stage, Target("circle", points[number], shrink_ns, number=number), done)
         done, misses = done + hit, 0 if hit else misses + 1
         mark = Circle(*points[number], 0.3 * stage.em, GREEN if hit else AMBER, 0.7 * stage.em, FEEDBACK_NS // 2)
-        yield from _wait(Scene((mark,), duration_ns=FEEDBACK_NS, source="explicit", targets_done=done))
+        yield from wait(Scene((mark,), duration_ns=FEEDBACK_NS, source="explicit", targets_done=done))
         if not hit:
             waiting.insert(min(3, len(waiting)), number)
             if misses % MISSES_BEFORE_REMINDER == 0:
-                yield from _prompt(stage, "Press just as the circle becomes a dot", done)
+                yield from prompt(stage, "Press just as the circle becomes a dot", done)
         elif waiting and prompt_every and done % prompt_every == 0:
-            yield from _prompt(stage, next(prompts), done)
+            yield from prompt(stage, next(prompts), done)
 
 
-def holds(stage: Stage, points: list[Point], numbers: list[int], hold_ns: int) -> Script:
+def holds(stage: Stage, points: list[Point], numbers: list[int], hold_ns: int, is_check: bool = False) -> Script:
     """Shows those points for `hold_ns` each, after the eyes have had time to settle. Nothing is pressed."""
     for done, number in enumerate(numbers, len(points) - len(numbers)):
-        target = Target("hold", points[number], SETTLE_NS, hold_ns, number)
+        target = Target("check" if is_check else "hold", points[number], SETTLE_NS, hold_ns, number)
         shapes = _bullseye(stage, target, 1.4 * stage.em)
-        yield from _wait(
+        yield from wait(
             Scene(shapes, duration_ns=SETTLE_NS + hold_ns, source="explicit", target=target, targets_done=done)
         )
 
@@ -113,12 +113,12 @@ def _bullseye(stage: Stage, target: Target, radius: float) -> tuple[Shape, ...]:
     )
 
 
-def _prompt(stage: Stage, text: str, done: int) -> Script:
+def prompt(stage: Stage, text: str, done: int) -> Script:
     lines = paragraph(text, stage.width / 2, stage.height / 2 - stage.em, 0.9 * stage.width, 1.5 * stage.em, bold=True)
-    yield from _wait(Scene(tuple(lines), duration_ns=PROMPT_NS, source="explicit", targets_done=done))
+    yield from wait(Scene(tuple(lines), duration_ns=PROMPT_NS, source="explicit", targets_done=done))
 
 
-def _wait(scene: Scene) -> Script:
+def wait(scene: Scene) -> Script:
     while (yield scene):
         pass
 

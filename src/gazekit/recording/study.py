@@ -38,6 +38,7 @@ class Study:
         self.recordings = self.root / "recordings"
         self.devices = self.root / "devices"
         self.runs = self.root / "runs"
+        self.stimuli = self.root / "stimuli"
         self.cache = self.root / ".cache"
 
     def session_folder(self, participant: str, device: str, session: str) -> Path:

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from gazekit.display.window import Window
 from gazekit.protocols.protocol import FIVE_DOTS
 from gazekit.protocols.scene import AMBER, BLUE, GREY, INK, MIST, PALE_BLUE, Circle, Press, Scene, Shape, Stage, Text
+from gazekit.protocols.step import START
 from gazekit.protocols.widgets import paragraph
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.notes import dots_result, trouble
-from gazekit.tracking.tracker import Tracker
+from gazekit.tracking.stream import GazeStream
 from gazekit.video.camera import now_ns
 
 ROUGH = "This is the shipped model, which is rough until it is calibrated. "
@@ -23,7 +24,7 @@ KEPT = " They are recorded, and improve your model. R shows them without recordi
 class DotView:
     """Iterating gives the tracker's gaze, drawn, until the person leaves."""
 
-    tracker: Tracker
+    tracker: GazeStream
     window: Window
     learn: bool = False
     record_dots: Callable[[], None] | None = None
@@ -80,12 +81,12 @@ def dot_scene(stage: Stage, gaze: Gaze, headline: str, advice: str | None, hint:
     return Scene(tuple(shapes))
 
 
-def recenter(tracker: Tracker, window: Window) -> None:
+def recenter(tracker: GazeStream, window: Window) -> None:
     """Shows the five dots, and stores nothing. Esc skips the rest."""
     stage = window.stage
     words = Text(stage.width / 2, stage.height - 1.5 * stage.em, "Look at each dot", 0.8 * stage.em, GREY)
     tracker.learner.forget_targets()
-    for scene in FIVE_DOTS.step[0].script(stage, random.Random(), 0):
+    for scene in FIVE_DOTS.step[0].rest(stage, random.Random(), START):
         assert scene.target and scene.duration_ns
         onset_ns = window.show(replace(scene, shapes=(words, *scene.shapes)))
         while (next(tracker).time_ns or 0) < onset_ns + scene.duration_ns:

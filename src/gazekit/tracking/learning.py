@@ -1,17 +1,16 @@
 """Corrects a running predictor from dots that were looked at, and from clicks."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from gazekit.face.normalization import gaze_in_camera, normalized_pitch_yaw
-from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
 from gazekit.geometry.arrays import Floats
 from gazekit.models.adaptation import adapted_readout, for_session, priors_for
+from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Readout
 from gazekit.recording.session import Session
+from gazekit.tracking.labelled import DotsError, Labelled, columns_of
 from gazekit.tracking.predictor import Observation, Predictor
 
 CLICK_SPAN_NS = (-450_000_000, -100_000_000)
@@ -20,23 +19,8 @@ MAX_CLICK_ERROR_RAD = np.radians(8)
 """A click further than this from the gaze was made without looking."""
 CLICK_WEIGHT = 0.25
 ROUND_GAP_NS = 10_000_000_000
-KEPT_FRAMES, KEPT_CLICKS = 200, 100
-MIN_DOTS_TO_SCORE, MAX_DOTS_ERROR_DEG = 3, 10
-
-
-class _Labelled(NamedTuple):
-    """The mean of a fixation's frames, and what was looked at."""
-
-    observation: Observation
-    gaze_rad: Floats
-    point_px: Floats
-
-
-class DotsError(NamedTuple):
-    """The mean error at each dot, of the correction that the other dots give."""
-
-    cm: float
-    deg: float
+KEPT_FRAMES, KEPT_CLICKS = 1800, 100
+MAX_DOTS_ERROR_DEG = 10
 
 
 class Learner:
@@ -45,14 +29,29 @@ class Learner:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor, self._trained = predictor, predictor.readout
         self._recent: deque[tuple[int, Observation]] = deque(maxlen=KEPT_FRAMES)
-        self._targets: deque[_Labelled] = deque(maxlen=KEPT_CLICKS)
+        self._targets: deque[Labelled] = deque(maxlen=KEPT_CLICKS)
         self._last_target_ns = 0
-        self._clicks: deque[_Labelled] = deque(maxlen=KEPT_CLICKS)
+        self._clicks: deque[Labelled] = deque(maxlen=KEPT_CLICKS)
 
     def remember(self, time_ns: int) -> None:
         """Call it after each frame."""
         if self._predictor.observation:
             self._recent.append((time_ns, self._predictor.observation))
+
+    def start_from(self, estimator: Estimator, shift: Floats) -> None:
+        """Another model takes the predictor's place. Its features are the old ones plus `shift`."""
+        self._predictor.use(estimator)
+        self._trained = estimator.readout
+        recent = [(time_ns, seen._replace(features=seen.features + shift)) for time_ns, seen in self._recent]
+        self._recent = deque(recent, KEPT_FRAMES)
+        self._targets.clear()
+        self._clicks.clear()
+
+    def round(self, targets: Sequence[Labelled]) -> DotsError | None:
+        """Corrects for the session, from these targets alone. See `end_round`."""
+        self._targets = deque(targets, KEPT_CLICKS)
+        self._refit()
+        return self.end_round()
 
     def forget_targets(self) -> None:
         """The next target begins a new round."""
@@ -60,7 +59,7 @@ class Learner:
 
     def target(self, point_px: tuple[float, float], start_ns: int, end_ns: int) -> bool:
         """Corrects for the session, from this round's targets. False where no frame of that span showed the eyes."""
-        if (labelled := self._labelled(point_px, self._between(start_ns, end_ns))) is None:
+        if (labelled := self.observed(point_px, start_ns, end_ns)) is None:
             return False
         if start_ns - self._last_target_ns > ROUND_GAP_NS:
             self.forget_targets()
@@ -78,12 +77,14 @@ class Learner:
                 numbers = np.flatnonzero((times_ns >= event.fixation_ns[0]) & (times_ns <= event.fixation_ns[1]))
                 frames = (frame for _, frame in session.frames(numbers.tolist()) if frame is not None)
                 observations = (predictor.observation for frame in frames if predictor.predict(frame).point_px)
-                self._targets.extend(filter(None, [self._labelled(event.target_px, filter(None, observations))]))
+                self._targets.extend(
+                    filter(None, [Labelled.of(predictor.screen, event.target_px, filter(None, observations))])
+                )
         self._refit()
 
     def click(self, point_px: tuple[float, float], time_ns: int) -> bool:
         """False where the click taught nothing."""
-        labelled = self._labelled(point_px, self._between(time_ns + CLICK_SPAN_NS[0], time_ns + CLICK_SPAN_NS[1]))
+        labelled = self.observed(point_px, time_ns + CLICK_SPAN_NS[0], time_ns + CLICK_SPAN_NS[1])
         if labelled is None:
             return False
         predicted_rad = self._predictor.readout(labelled.observation.features, self._predictor.grouping)
@@ -95,45 +96,32 @@ class Learner:
 
     def end_round(self) -> DotsError | None:
         """None where the eyes were seen at too few of its targets, or were elsewhere. Those then teach nothing."""
-        if len(self._targets) >= MIN_DOTS_TO_SCORE and (error := self._error()).deg < MAX_DOTS_ERROR_DEG:
+        if (error := self._error()) and error.deg < MAX_DOTS_ERROR_DEG:
             return error
         self.forget_targets()
         self._refit()
         return None
 
-    def _error(self) -> DotsError:
-        targets, screen, errors = list(self._targets), self._predictor.screen, []
-        for index, (observation, gaze_rad, point_px) in enumerate(targets):
+    def observed(self, point_px: tuple[float, float], start_ns: int, end_ns: int) -> Labelled | None:
+        """None where no frame of that span showed the eyes, or it is too long ago."""
+        frames = (observation for time_ns, observation in self._recent if start_ns <= time_ns <= end_ns)
+        return Labelled.of(self._predictor.screen, point_px, frames)
+
+    def _error(self) -> DotsError | None:
+        targets, predictor, errors = list(self._targets), self._predictor, []
+        for index, target in enumerate(targets):
             readout = self._with_targets(targets[:index] + targets[index + 1 :])
-            found_rad = readout(observation.features, self._predictor.grouping)
-            direction = gaze_in_camera(observation.normalized_from_camera, found_rad)
-            found_px = screen.intersect_px(observation.origin_camera_mm, direction)
-            apart_mm = np.linalg.norm(screen.to_camera_mm(found_px) - screen.to_camera_mm(point_px))
-            errors.append((apart_mm / 10, angle_between_deg(*map(vector_from_pitch_yaw, (found_rad, gaze_rad)))))
-        return DotsError(*np.mean(errors, axis=0).tolist())
+            errors.append(target.error_of(readout(target.observation.features, predictor.grouping), predictor.screen))
+        return DotsError.mean_of(errors)
 
-    def _between(self, start_ns: int, end_ns: int) -> list[Observation]:
-        return [observation for time_ns, observation in self._recent if start_ns <= time_ns <= end_ns]
-
-    def _labelled(self, point_px: tuple[float, float], observations: Iterable[Observation]) -> _Labelled | None:
-        if not (observations := list(observations)):
-            return None
-        mean = Observation(*(np.mean(values, axis=0) for values in zip(*observations, strict=True)))
-        towards_mm = self._predictor.screen.to_camera_mm(np.array(point_px)) - mean.origin_camera_mm
-        return _Labelled(mean, normalized_pitch_yaw(mean.normalized_from_camera, towards_mm), np.array(point_px))
-
-    def _with_targets(self, targets: Sequence[_Labelled]) -> Readout:
+    def _with_targets(self, targets: Sequence[Labelled]) -> Readout:
         if not targets:
             return self._trained
-        return for_session(self._trained, self._predictor.grouping, *_columns(targets), np.ones(len(targets)))
+        return for_session(self._trained, self._predictor.grouping, *columns_of(targets), np.ones(len(targets)))
 
     def _refit(self) -> None:
         readout, grouping = self._with_targets(self._targets), self._predictor.grouping
         if self._clicks:
             priors, weights = priors_for(readout, grouping, []), np.full(len(self._clicks), CLICK_WEIGHT)
-            readout = adapted_readout(readout, grouping, priors, *_columns(self._clicks), weights)
+            readout = adapted_readout(readout, grouping, priors, *columns_of(self._clicks), weights)
         self._predictor.readout = readout
-
-
-def _columns(labelled: Sequence[_Labelled]) -> tuple[Floats, Floats]:
-    return np.array([each.observation.features for each in labelled]), np.array([each.gaze_rad for each in labelled])

@@ -18,6 +18,7 @@ from gazekit.face.visibility.freezing import UNTIMED_REPEATS
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
 from gazekit.models.adaptation import without_session
+from gazekit.models.estimator import Estimator
 from gazekit.models.inputs import Inputs
 from gazekit.models.uncertainty import AFTER_DOTS, confidence
 from gazekit.parallel import OneThread
@@ -58,12 +59,10 @@ class Predictor:
         stills: bool = False,
     ) -> None:
         self.run, self.grouping = run, run.grouping(participant, device)
-        estimator = run.estimator(self.grouping)
+        self._fixed_effects = fixed_effects
+        self.use(run.estimator(self.grouping))
         self.device = device_for(run, self.grouping, described, mirrored)
         self.screen = self.device.screen_geometry()
-        self.readout, self._features, self._fixed_effects = estimator.readout, estimator.features, fixed_effects
-        if self._features.has_network:
-            self._features.forward(None)  # torchvision must be loaded before any window is; see training/optimizer.py
         self.face: Face | None = None
         self.eyes_seen = (False, False)
         """The person's right eye, then their left."""
@@ -71,14 +70,9 @@ class Predictor:
         """This, `face` and `eyes_seen` are of the last frame."""
         self.advice: str | None = None
         """What the person could change, where the latest frames have been hard to read."""
-        self._uncertainty, self._adviser = estimator.uncertainty, Adviser(estimator.uncertainty)
         self._normalization = run.info.build.normalization
         self._checker = FrameChecker(
             open_landmarker(run.info.build.landmarks, self._normalization.pipeline), 1 if stills else UNTIMED_REPEATS
-        )
-        own_layers = None if fixed_effects else self.grouping.device
-        self._lone_eye = LoneEye(
-            run, self.grouping, self._features.spec.inputs, partial(self._features, device=own_layers)
         )
         self._one_thread = OneThread("blas")
         self._lens: Intrinsics | None = None
@@ -93,6 +87,15 @@ class Predictor:
         lens = self.lens_for((frame_bgr.shape[1], frame_bgr.shape[0]))
         with self._one_thread():  # on work this small, more threads only spin
             return self._predict(frame_bgr, lens, Gaze(frame, time_ns))
+
+    def use(self, estimator: Estimator) -> None:
+        """In place of the run's. It must take the same normalization."""
+        self.estimator, self.readout, self._features = estimator, estimator.readout, estimator.features
+        if self._features.has_network:
+            self._features.forward(None)  # torchvision must be loaded before any window is; see training/optimizer.py
+        self._uncertainty, self._adviser = estimator.uncertainty, Adviser(estimator.uncertainty)
+        features = partial(self._features, device=None if self._fixed_effects else self.grouping.device)
+        self._lone_eye = LoneEye(self.run, self.grouping, self._features.spec.inputs, features)
 
     def drop_stale_session(self) -> None:
         """For live frames: what `adapt` corrected for another day's session would make today's worse."""

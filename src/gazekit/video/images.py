@@ -1,6 +1,7 @@
 """Still images: read within limits, upright and with square pixels; and listed, encoded and decoded."""
 
 import hashlib
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 MAX_IMAGE_BYTES = 200_000_000
 MAX_IMAGE_PIXELS = 80_000_000
+MAX_SHOWN_PX = 3840
 JPEG_QUALITY = 92
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
 _NOT_IN_OPENCV = ("AVIF", "HEIF")
@@ -56,6 +58,28 @@ def read_image(path: Path) -> Image:
     if shape.is_square or image_bgr.shape[1] == shape.stored_px[0]:
         return with_square_pixels(image_bgr, shape.aspect)
     return cv2.transpose(with_square_pixels(cv2.transpose(image_bgr), shape.aspect))  # it was turned on its side
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """Width and height, as a viewer shows it. The whole file is decoded, so that a broken one is refused."""
+    with _opened(path) as image:
+        return PIL.ImageOps.exif_transpose(image).size
+
+
+def for_showing(path: Path, background: str) -> tuple[str, bytes]:
+    """A suffix and a file that every front end shows alike: upright, opaque, and no larger than a screen."""
+    with _opened(path) as image:
+        suffix = ".jpg" if image.format in ("JPEG", "MPO", "AVIF", "HEIF") else ".png"
+        is_plain = image.format in ("JPEG", "PNG") and image.mode in ("RGB", "L") and not image.has_transparency_data
+        if is_plain and not image.getexif() and max(image.size) <= MAX_SHOWN_PX:
+            return suffix, path.read_bytes()
+        upright = PIL.ImageOps.exif_transpose(image)
+        upright = upright.point(lambda level: level / 256) if upright.mode == "I;16" else upright
+        shown, content = PIL.Image.new("RGBA", upright.size, background), io.BytesIO()
+        shown.alpha_composite(upright.convert("RGBA"))
+        shown.thumbnail((MAX_SHOWN_PX, MAX_SHOWN_PX), PIL.Image.Resampling.LANCZOS)
+        shown.convert("RGB").save(content, "JPEG" if suffix == ".jpg" else "PNG", quality=95)
+        return suffix, content.getvalue()
 
 
 @contextmanager

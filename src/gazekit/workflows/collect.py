@@ -22,7 +22,7 @@ from gazekit.collector.window_loop import ending, record_in_window
 from gazekit.display.screens import Monitor, find_monitor
 from gazekit.display.window import Window
 from gazekit.errors import GazekitError
-from gazekit.protocols.protocol import BACKGROUND, Protocol, load_protocol
+from gazekit.protocols.protocol import BACKGROUND, Protocol
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.descriptions import changed
 from gazekit.recording.devices.device import MM_PER_INCH, Device
@@ -32,8 +32,10 @@ from gazekit.recording.live.session import Recorded
 from gazekit.recording.live.setup import Consent, FrontEnd, Setup
 from gazekit.recording.live.writer import SessionWriter
 from gazekit.recording.names import checked_name
+from gazekit.recording.stimuli import protocol_for
 from gazekit.recording.study import Study
 from gazekit.video.camera import Camera, now_ns
+from gazekit.workflows.judging import judge_for
 
 SAME_SIZE_TOLERANCE = 0.04
 """A ruler and a monitor's own word differ by less, and two sizes of laptop by more."""
@@ -60,7 +62,7 @@ def collect(
 ) -> Recorded | None:
     """None where the person left before anything was recorded."""
     options, participant = options or Options(), checked_name("participant", participant)
-    course = _rest(study, participant, device_name) if options.resume else _fresh(options.protocol)
+    course = _rest(study, participant, device_name) if options.resume else _fresh(study, options.protocol)
     known = study.described(device_name, participant)
     with Camera(options.camera, known.frame_px if known else None) as camera:
         monitor = find_monitor(options.monitor, known)
@@ -71,11 +73,13 @@ def collect(
         setup = Setup(front_end=front_end, consent=consent, stage=stage).model_copy(update=course)
         if setup.plan:
             recorder = Recorder.start(destination, setup, session_info(setup.plan.name), now_ns())
+            recorder.judge = judge_for(study)
             with (
                 ending(recorder),
                 _open_window(options.ui, stage, monitor) as window,
                 Feed(camera, recorder.add_frame, check) as feed,
             ):
+                window.stimuli = study.stimuli
                 record_in_window(recorder, window, feed)
             writer = recorder.writer
         else:
@@ -95,8 +99,10 @@ def _log_background(
     return logger.writer
 
 
-def _fresh(protocol: Protocol | str | Path) -> dict[str, object]:
-    plan = protocol if isinstance(protocol, Protocol) else None if protocol == BACKGROUND else load_protocol(protocol)
+def _fresh(study: Study, protocol: Protocol | str | Path) -> dict[str, object]:
+    plan = None
+    if protocol != BACKGROUND:
+        plan = protocol if isinstance(protocol, Protocol) else protocol_for(study, protocol)
     return {"plan": plan, "seed": secrets.randbits(32)}
 
 

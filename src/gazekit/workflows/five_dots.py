@@ -13,11 +13,11 @@ from gazekit.display.window import Window
 from gazekit.protocols.protocol import FIVE_DOTS
 from gazekit.recording.live.setup import Setup
 from gazekit.recording.study import Study, open_session
-from gazekit.tracking.tracker import Tracker
+from gazekit.tracking.stream import GazeStream
 from gazekit.video.camera import now_ns
 
 
-def dots_recorder(study: Study, tracker: Tracker, window: Window, monitor: Monitor) -> Callable[[], None] | None:
+def dots_recorder(study: Study, tracker: GazeStream, window: Window, monitor: Monitor) -> Callable[[], None] | None:
     """None unless the participant has agreed to the study's consent text, and sits at the described hardware."""
     (participant, device_name, _), device, camera = tracker.predictor.grouping, tracker.predictor.device, tracker.camera
     consent = earlier_consent(study, participant, consent_text(study))

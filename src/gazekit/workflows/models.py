@@ -8,6 +8,7 @@ from gazekit.choices import Align, ExperimentName, LandmarkerName
 from gazekit.dataset.settings import BuildSettings
 from gazekit.progress import Progress, silent
 from gazekit.recording.study import Study
+from gazekit.runs.info import RUN_FILE
 from gazekit.runs.run import Run
 from gazekit.runs.settings import ModelSettings, TrainSettings
 from gazekit.storage import validated
@@ -105,9 +106,14 @@ def experiment(
     )
 
 
-def load_run(study: Study, name: str | Path | None = None) -> Run:
-    """A run by its name or path, or the study's newest. Loading never executes code from it."""
-    return Run.open(study, name)
+def load_run(study: Study | str | Path, name: str | Path | None = None) -> Run:
+    """A study's run by its name or path, or its newest; or the run in a folder. Loading never executes code from it."""
+    if isinstance(study, Study):
+        return Run.open(study, name)
+    if name is None and (Path(study) / RUN_FILE).is_file():
+        folder = Path(study).resolve()
+        return Run.open(Study(folder.parents[1] if folder.parent.name == "runs" else folder), folder)
+    return Run.open(Study(study), name)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

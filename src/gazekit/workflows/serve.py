@@ -4,7 +4,7 @@ import asyncio
 import logging
 import ssl
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -16,6 +16,7 @@ from aiohttp import web
 
 from gazekit.collector.consent import consent_text
 from gazekit.collector.state import kept_secret
+from gazekit.collector.web.embedding import Embedding, TeachableTracker, checked_origin
 from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import Host
 from gazekit.collector.web.network import lan_addresses, tls_context
@@ -30,6 +31,7 @@ from gazekit.recording.live.session import Recorded
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study
 from gazekit.workflows.invite import checked_address
+from gazekit.workflows.judging import judge_for
 
 PATIENCE_S, SWEEP_PERIOD_S = 60, 5
 _log = logging.getLogger(__name__)
@@ -57,6 +59,7 @@ def host_for(
         partial(_open_tracker, study),
         on_recorded,
         partial(_forget, study),
+        partial(judge_for, study),
     )
 
 
@@ -70,9 +73,11 @@ def serve(
     key: Path | None = None,
     new_token: bool = False,
     public_url: str | None = None,
+    origins: Sequence[str] = (),
 ) -> None:
     """Port 0 takes any free one."""
     public_url = public_url and checked_address(public_url)
+    embedding = Embedding(host, list(map(checked_origin, origins)), partial(_web_page_tracker, host.study))
     if key and not certificate:
         raise GazekitError("--key needs --cert.")
     addresses = lan_addresses() if lan else ["127.0.0.1"]
@@ -98,7 +103,12 @@ def serve(
         on_ready(Addresses(pairing, f"{roots[0]}{researchers}/", own[0]))
 
     server = Server(
-        host, token, researchers, unquote(urlsplit(public_url or "").path), partial(_built_samples, host.study)
+        host,
+        token,
+        researchers,
+        unquote(urlsplit(public_url or "").path),
+        partial(_built_samples, host.study),
+        embedding,
     )
     try:
         with suppress(KeyboardInterrupt, web.GracefulExit), one_thread():  # participants share the cores
@@ -121,6 +131,12 @@ def _open_tracker(
     from gazekit.workflows.track import tracker_for_page
 
     return tracker_for_page(study, participant, name, device, dots)
+
+
+def _web_page_tracker(study: Study, participant: str, name: str, device: Device) -> TeachableTracker:
+    from gazekit.workflows.own_program.web_page import WebPageTracker
+
+    return WebPageTracker(study, participant, name, device)
 
 
 def _forget(study: Study, participant: str) -> bool:

@@ -18,11 +18,11 @@ from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import PRESETS
 from gazekit.recording.live.setup import Consent
 from gazekit.recording.study import Study
-from gazekit.runs.run import Run
-from gazekit.tracking.tracker import Tracker
+from gazekit.runs.run import Run, newest_run_for
+from gazekit.tracking.stream import GazeStream
 from gazekit.workflows.collect import Options, collect
 from gazekit.workflows.models import train
-from gazekit.workflows.track import dot_view, newest_run_for
+from gazekit.workflows.track import dot_view
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,7 +140,7 @@ def fit(study: Study, participant: str, recipe: RecipeName, progress: Progress) 
 def _show_dot(run: Run, participant: str, device: str, options: Options, headline: str | None) -> bool:
     """Until the person leaves. True where they asked for more circles."""
     with (
-        Tracker(run, participant=participant, device=device, camera=options.camera, loop=True) as tracker,
+        GazeStream(run, participant=participant, device=device, camera=options.camera, loop=True) as tracker,
         dot_view(tracker, options.monitor, learn=True) as view,
     ):
         view.offer_more, view.headline = True, headline

@@ -10,16 +10,17 @@ from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Point, Press, Stage
 from gazekit.recording.devices.device import Device
+from gazekit.recording.names import name_key
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study
-from gazekit.runs.run import Run, readable_runs
+from gazekit.runs.run import Run, newest_run_for, readable_runs
 from gazekit.runs.shipped import shipped_run
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.notes import dots_result, trouble
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.smoothing import FixationFilter
-from gazekit.tracking.tracker import Tracker
+from gazekit.tracking.stream import GazeStream
 
 if TYPE_CHECKING:
     from gazekit.collector.web.visits import PageTracker
@@ -30,7 +31,12 @@ logger = logging.getLogger(__name__)
 
 
 def live_gaze(
-    tracker: Tracker, *, window: bool = False, recenter: bool = False, learn: bool = False, monitor: int | None = None
+    tracker: GazeStream,
+    *,
+    window: bool = False,
+    recenter: bool = False,
+    learn: bool = False,
+    monitor: int | None = None,
 ) -> Generator[Gaze, None, None]:
     """With `window`, it is drawn and clicks there teach it. Without, clicks anywhere on the screen do."""
     if window or recenter:
@@ -48,7 +54,7 @@ def live_gaze(
 
 
 @contextmanager
-def dot_view(tracker: Tracker, monitor_number: int | None, learn: bool) -> Iterator["DotView"]:
+def dot_view(tracker: GazeStream, monitor_number: int | None, learn: bool) -> Iterator["DotView"]:
     """Its stage is the tracked device's screen, so a dot is where the gaze is at any scaling."""
     from gazekit.display.pygame_window import PygameWindow
     from gazekit.tracking.dot import DotView
@@ -59,7 +65,7 @@ def dot_view(tracker: Tracker, monitor_number: int | None, learn: bool) -> Itera
         yield DotView(tracker, window, learn, dots_recorder(tracker.predictor.run.study, tracker, window, monitor))
 
 
-def _monitor(tracker: Tracker, number: int | None) -> "Monitor":
+def _monitor(tracker: GazeStream, number: int | None) -> "Monitor":
     from gazekit.collector.hardware import as_the_system_counts
     from gazekit.display.screens import find_monitor
 
@@ -75,7 +81,7 @@ def _monitor(tracker: Tracker, number: int | None) -> "Monitor":
     return monitor
 
 
-def _learning_from_desktop(tracker: Tracker, number: int | None) -> Iterator[Gaze]:
+def _learning_from_desktop(tracker: GazeStream, number: int | None) -> Iterator[Gaze]:
     from gazekit.collector.background.system import listen
 
     monitor, screen = _monitor(tracker, number), tracker.predictor.screen
@@ -88,16 +94,6 @@ def _learning_from_desktop(tracker: Tracker, number: int | None) -> Iterator[Gaz
                     x, y = ((press.point_px[i] - monitor.corner_px[i]) / monitor.size_px[i] for i in range(2))
                     if 0 <= x <= 1 and 0 <= y <= 1:
                         tracker.learn((x * screen.size_px[0], y * screen.size_px[1]), press.time_ns)
-
-
-def newest_run_for(study: Study, participant: str, device: str, seen_device: bool = False) -> Run | None:
-    """The newest that can predict for them from camera frames; with `seen_device`, only one trained on that device."""
-    for run in reversed(readable_runs(study)):
-        fit = run.fit_for(participant, device) if participant in run.people else None
-        on_frames = [name for name in fit.devices if run.info.devices.get(name)] if fit else []
-        if device in on_frames if seen_device else on_frames:
-            return run
-    return None
 
 
 def tracker_for_page(
@@ -136,3 +132,12 @@ def without_a_run(study: Study, device: str | None, monitor: int | None) -> Run:
         ) from error
     kind = kind_in_name(device or "") or found.likely_kind
     return shipped_run(study, {device or kind: describe_monitor(found, kind)})
+
+
+def run_for(study: Study, participant: str | None, device: str | None) -> Run:
+    """The newest run that knows them, or else the shipped model."""
+    for run in reversed(readable_runs(study)):
+        is_theirs = participant is None or name_key(participant) in map(name_key, run.people)
+        if is_theirs and any(run.info.devices.values()):
+            return run
+    return without_a_run(study, device, None)

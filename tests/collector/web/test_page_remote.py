@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gazekit.recording.live.log import Issued, Shown
+from gazekit.recording.live.trials import trials_of
 
 ACTIVITY = 'kind = "activity"'
 
@@ -159,3 +160,25 @@ def test_a_restart_of_the_host_loses_no_circle_and_counts_none_twice(serve, prot
     times_ns = session.frame_times_ns()
     assert len(set(counted(study))) == 4 and all(frame is not None for _, frame in session.frames(range(len(times_ns))))
     assert max(np.abs(times_ns - event.time_ns).min() for event in session.events()) < 200e6
+
+
+def test_a_check_and_trials_run_over_a_link(invite, serve_links, visit, viewing_protocol, study, client, tmp_path):
+    links = invite("p01", "--protocol", viewing_protocol) | invite("p02")
+    (tmp_path / "flag.png").unlink()
+    root = serve_links("--no-face-check")[1]
+    person = visit(root + links["p01"])
+    person.button("I agree")
+    started(person, None)
+    person.until("Object.keys(drawn.texts).some((text) => /^(About|Your eyes)/.test(text))")
+    person.until("drawn.texts['Look and see']")
+    person.go_on()
+    colour = "[...document.querySelector('canvas').getContext('2d').getImageData(20, 580, 1, 1).data].join()"
+    person.until(f"{colour} === '200,0,200,255'")
+    person.until("drawn.texts['<b>Words</b>']")
+    person.wait(200)
+    person.press()
+    person.reads("The camera is off")
+    picture, text = trials_of(session := study.sessions()[0])
+    assert (picture.corner_px, picture.size_px) == ((0, 560), (720, 360)) and text.press_ns and not session.events()
+    assert picture.offset_ns - picture.onset_ns == pytest.approx(1.5e9, abs=4e8) and not person.errors
+    assert client.call(f"{root}{links['p02']}stimuli/{picture.stimulus.file}")[0] == 404

@@ -15,7 +15,7 @@ from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.links.link import Link
 from gazekit.collector.links.store import ClosedError, LinkStore
 from gazekit.collector.links.tasks import Task, tasks_of
-from gazekit.collector.recorder import Destination, Recorder, session_info
+from gazekit.collector.recorder import Destination, Judge, Recorder, session_info
 from gazekit.collector.web.devices import as_held, for_page, known_devices
 from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.messages import Opening
@@ -30,6 +30,7 @@ from gazekit.recording.live.resuming import rest_of, resumable, share_done
 from gazekit.recording.live.session import LiveSession, Recorded
 from gazekit.recording.live.setup import Consent, Setup
 from gazekit.recording.session import SESSION_FILE, Session
+from gazekit.recording.stimuli import picture_files
 from gazekit.recording.study import Study, choose, open_session
 from gazekit.recording.tombstones import any_forgotten
 
@@ -60,6 +61,7 @@ class Host:
     on_recorded: Callable[[Recorded], None] = lambda recorded: None
     forget: Callable[[str], bool] = lambda participant: False
     """Returns whether it has succeeded."""
+    new_judge: Callable[[], Judge] | None = None
 
     def __post_init__(self) -> None:
         self.links, self.roster = LinkStore(self.study), Roster(self.study)
@@ -80,6 +82,7 @@ class Host:
             "consent": None if self._consent(guest) else consent_text(self.study),
             "devices": devices,
             "device": guest.device_name,
+            "pictures": picture_files(guest.plan),
             "can_watch": self.has_model(guest.participant),
             "link": guest.link and self._standing(guest, guest.link),
         }
@@ -219,6 +222,8 @@ class Host:
         return FaceCheck(device) if self.face_check else None
 
     def _admit(self, guest: Guest, visit_id: str, visit: Visit) -> None:
+        if isinstance(visit, RecordingVisit) and self.new_judge:
+            visit.recorder.judge = self.new_judge()
         self.roster.admit(visit_id, visit, MAX_VISITS_EACH if guest.link else MAX_VISITS)
 
     def _session(self, guest: Guest, visit_id: str) -> LiveSession | None:

@@ -12,7 +12,6 @@ from gazekit.storage import disk_bytes
 
 MAX_VISITS, MAX_VISITS_EACH = 100, 3
 """At once: in all, and for one link's participant."""
-IDLE_LIMIT_S = 30
 
 
 class BusyError(GazekitError):
@@ -56,7 +55,7 @@ class Roster:
 
     def drop_idle(self) -> None:
         for visit_id, visit in self.of().items():
-            if time.monotonic() - visit.last_heard_s > IDLE_LIMIT_S:
+            if time.monotonic() - visit.last_heard_s > visit.IDLE_LIMIT_S:
                 self.drop(visit_id)
 
     def entries(self, participant: str) -> list[Entry]:

@@ -19,6 +19,7 @@ from pydantic import ValidationError
 from gazekit.collector.links.link import Link
 from gazekit.collector.links.store import ClosedError
 from gazekit.collector.web.devices import UndescribedError, add_device
+from gazekit.collector.web.embedding import Beginning, Embedding, Lesson
 from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import EXPIRED, Host, UnknownVisitError
 from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, Address, NewDevice, Opening, Sync, as_json
@@ -27,10 +28,12 @@ from gazekit.collector.web.roster import BusyError
 from gazekit.collector.web.visits import RecordingVisit
 from gazekit.errors import GazekitError
 from gazekit.recording.live.writer import WriteError
+from gazekit.recording.stimuli import picture_files
 from gazekit.recording.tombstones import ForgottenError
 from gazekit.storage import Settings, explain
 from gazekit.video.muxer import UndecodableError
 
+EMBEDDED_FILES = ("webgazer.js", "page/jpeg_worker.js")
 ID_PARAMETERS = ("prolific_pid", "survey_code", "sona_id", "id")
 MAX_ID_LETTERS = 200
 WITHDRAWAL_WAIT_S = 20
@@ -59,10 +62,12 @@ class Server:
         researchers_token: str,
         prefix: str = "",
         built_samples: Callable[[], Mapping[str, int]] = dict,
+        embedding: Embedding | None = None,
     ) -> None:
         """`prefix` is the path of a proxy, which may pass it on or not."""
         self._host, self._pairing_token, self._researchers_token = host, pairing_token, researchers_token
         self._prefix, self._built_samples = prefix.rstrip("/") + "/", built_samples
+        self._embedding = embedding
         self._files = {path.name: path for path in _PAGE.iterdir() if path.suffix in _CONTENT_TYPES}
         self.reached = False
         """Whether any page has come through."""
@@ -88,7 +93,10 @@ class Server:
         except (GazekitError, ValidationError) as error:
             response = web.Response(status=_STATUSES.get(type(error), 400), text=explain(error))
         response.headers.update(_HEADERS)
-        if isinstance(response.body, bytes) and len(response.body) > COMPRESSED_FROM_BYTES:
+        if parts[:1] == ["embed"] and self._is_from_a_named_origin(request):
+            response.headers["Access-Control-Allow-Origin"] = request.headers["Origin"]
+        is_text = response.content_type != "application/octet-stream"
+        if is_text and isinstance(response.body, bytes) and len(response.body) > COMPRESSED_FROM_BYTES:
             response.enable_compression()
         return response
 
@@ -102,6 +110,10 @@ class Server:
         self.reached = True
         if not parts:
             return _redirect(f"{token}/?{request.rel_url.raw_query_string}".rstrip("?"))
+        if "/".join(parts) in EMBEDDED_FILES:
+            return self._file(parts[-1])
+        if parts[0] == "embed" and (whose := Guest(link.participant or "", self._host.plan, link) if link else guest):
+            return await self._embedded(request, whose, parts[1:])
         if link and link.participant is None:
             return await self._join(request, link, parts)
         if request.method in ("GET", "HEAD") and (parts == [""] or parts[0] == "page"):
@@ -124,6 +136,9 @@ class Server:
                 except (WriteError, OSError, ForgottenError):
                     await asyncio.to_thread(self._host.drop, guest, visit_id)
                     raise
+            case "GET", ["stimuli", file] if file in picture_files(guest.plan):
+                content = await asyncio.to_thread((self._host.study.stimuli / file).read_bytes)
+                return web.Response(body=content, content_type="application/octet-stream")
             case method, [name] if (method, name) in self._routes:
                 if guest.link and guest.link.is_expired:
                     raise ClosedError(EXPIRED)
@@ -147,6 +162,29 @@ class Server:
             visit.stop(why_closed)
         # On the loop itself, so that one visit's reports never overtake each other.
         return _json(visit.sync(Sync.model_validate_json(body)))
+
+    async def _embedded(self, request: web.Request, guest: Guest, parts: list[str]) -> web.Response:
+        if self._embedding is None or not self._is_from_a_named_origin(request):
+            raise ClosedError("This page's origin is not named with gazekit serve --origin.")
+        if guest.link and guest.link.is_expired:
+            raise ClosedError(EXPIRED)
+        match request.method, parts:
+            case "POST", ["hello"]:
+                return _json(None)
+            case "POST", ["begin"]:
+                return await _answer(self._embedding.begin, guest, await _read(request, Beginning))
+            case "POST", [visit_id, "frames"]:
+                visit = self._embedding.visit(guest, visit_id)
+                return await _answer(visit.take_frames, await _body(request, MAX_BODY_BYTES))
+            case "POST", [visit_id, "dots"]:
+                return await _answer(self._embedding.visit(guest, visit_id).teach, await _read(request, Lesson))
+            case "POST", [visit_id, "end"]:
+                self._embedding.visit(guest, visit_id)
+                return await _answer(self._host.roster.drop, visit_id)
+        raise web.HTTPNotFound
+
+    def _is_from_a_named_origin(self, request: web.Request) -> bool:
+        return self._embedding is not None and request.headers.get("Origin") in self._embedding.origins
 
     async def _join(self, request: web.Request, open_link: Link, parts: list[str]) -> web.Response:
         """The id goes on in the fragment, which stays in the browser, for the completion address."""

@@ -23,6 +23,8 @@ _COVERED = -1
 
 
 class Visit:
+    IDLE_LIMIT_S = 30
+
     def __init__(self, participant: str, device_name: str, frame_px: tuple[int, int]) -> None:
         self.participant, self.device_name, self.frame_px = participant, device_name, frame_px
         self.last_heard_s = time.monotonic()

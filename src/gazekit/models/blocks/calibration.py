@@ -38,6 +38,13 @@ def calibration_parts(features: Features, inputs: Inputs) -> dict[str, Floats]:
     }
 
 
+def calibration_widths(features: Features) -> dict[str, int]:
+    """Of each part, with the constant first."""
+    spec = features.spec.inputs
+    blank = Inputs.of([np.zeros((2, *spec.shown_px[::-1]), np.uint8)], np.zeros((1, 2)), [spec.halves(None)])
+    return {"offset": 1} | {name: part.shape[2] for name, part in calibration_parts(features, blank).items()}
+
+
 def calibration(features: Features, inputs: Inputs, device: str | None) -> Floats:
     parts = calibration_parts(features, inputs)
     return np.asarray(np.concatenate(list(parts.values()), axis=2) - features.tensors["calibration.centre"])

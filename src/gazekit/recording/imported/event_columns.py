@@ -7,8 +7,8 @@ from typing import overload
 import numpy as np
 
 from gazekit.geometry.arrays import Ints
-from gazekit.recording.imported.tables import Table, rows_of
 from gazekit.recording.session import Event
+from gazekit.table_file import Table, rows_of
 
 
 class EventColumns(Sequence[Event]):

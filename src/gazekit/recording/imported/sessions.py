@@ -14,9 +14,9 @@ from gazekit.geometry.arrays import Floats, Image, Ints
 from gazekit.recording.devices.device import Device
 from gazekit.recording.devices.square_pixels import with_square_camera
 from gazekit.recording.imported.event_columns import EventColumns
-from gazekit.recording.imported.tables import Table, read_table, table_bytes
 from gazekit.recording.session import SESSION_FILE, Event, Session
 from gazekit.storage import EXPLORER_FILES, file_sha256
+from gazekit.table_file import Table, read_table, table_bytes
 from gazekit.threads import for_files
 from gazekit.video.decoder import Video, video_pixel_shape
 from gazekit.video.images import check_image, decode_image, read_image

@@ -15,12 +15,12 @@ from gazekit.geometry.arrays import Floats, Mask
 from gazekit.recording.devices.device import Device
 from gazekit.recording.devices.plausibility import impossibility
 from gazekit.recording.imported.sessions import LABEL_COLUMNS, LABELS_FILE, TARGETS_FILE
-from gazekit.recording.imported.tables import table_bytes
 from gazekit.recording.importing.copies import Files
 from gazekit.recording.importing.incoming import Deferred, Importer, find_below, names_to_import, npy_bytes
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 from gazekit.storage import validated
+from gazekit.table_file import table_bytes
 from gazekit.video.decoder import Video
 from gazekit.wording import counted
 

@@ -23,7 +23,6 @@ from gazekit.recording.imported.sessions import (
     START_FILE,
     start_bytes,
 )
-from gazekit.recording.imported.tables import Table, read_table, rows_of, table_bytes
 from gazekit.recording.importing.incoming import Importer, Incoming, names_to_import
 from gazekit.recording.importing.stills import Folder, stills_files
 from gazekit.recording.importing.units import (
@@ -34,6 +33,7 @@ from gazekit.recording.importing.units import (
 )
 from gazekit.recording.session import DEVICE_FILE, SessionInfo
 from gazekit.recording.study import Study, choose
+from gazekit.table_file import Table, read_table, rows_of, table_bytes
 from gazekit.video.decoder import Video, video_pixel_shape
 
 EVENT_KINDS = ("click", "touch", "key", "gaze")

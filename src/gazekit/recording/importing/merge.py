@@ -13,7 +13,7 @@ from gazekit.recording.names import name_key
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import is_forgotten
-from gazekit.storage import staged
+from gazekit.storage import staged, write_whole
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +36,9 @@ def merge_study(study: Study, other: Study, progress: Progress = silent) -> list
             copies[twin.folder] = session
     for folder, session in {folder.parent: (folder, session) for folder, session in copies.items()}.values():
         _adopt_device(study, other, folder, session)
+    for picture in (path for path in other.stimuli.glob("[!.]*") if path.is_file() and not path.is_symlink()):
+        if not (study.stimuli / picture.name).exists():
+            write_whole(study.stimuli / picture.name, picture.read_bytes())
     for done, (folder, session) in enumerate(copies.items(), 1):
         _copy(session.folder, folder)
         progress("Merging sessions", done, len(copies))

@@ -13,11 +13,11 @@ from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats
 from gazekit.recording.devices.device import Device
 from gazekit.recording.imported.sessions import LABEL_COLUMNS, LABELS_FILE
-from gazekit.recording.imported.tables import table_bytes
 from gazekit.recording.importing.incoming import Incoming
 from gazekit.recording.importing.units import require_pixels
 from gazekit.recording.names import name_key
 from gazekit.recording.session import SessionInfo
+from gazekit.table_file import table_bytes
 from gazekit.video.images import IMAGE_SUFFIXES, UnreadableImageError, check_image
 
 MAX_NAMED_FILES = 3

@@ -145,8 +145,11 @@ class _Plan:
         for folder, (copy, device) in self.copies.items():
             if device and adopted.get(folder.parent) != device:
                 adopted[folder.parent] = device
-                # As it is read, which differs for pixels that are not square.
-                adopt_description(self._study, folder.parts[-3], folder.parts[-2], open_session(copy).device or device)
+                # The copy's differs for pixels that are not square, but no longer tells which keys were stated.
+                as_read = open_session(copy).device or device
+                adopt_description(
+                    self._study, folder.parts[-3], folder.parts[-2], device if as_read == device else as_read
+                )
             folder.parent.mkdir(parents=True, exist_ok=True)
             copy.rename(folder)
         return list(self.copies)

@@ -16,7 +16,7 @@ DISTURBANCE_LEAD_NS = 1_500_000_000
 
 
 @dataclass
-class _Showing:
+class Showing:
     """A scene's time on the screen. `scene` is None where it is unknown what showed."""
 
     scene: Issued | None
@@ -26,7 +26,21 @@ class _Showing:
 
 
 def decide_events(records: Sequence[Record | None], last_frame_ns: int) -> list[Event]:
-    return sorted((event for _, event in _verdicts(records, last_frame_ns)), key=lambda event: event.time_ns or 0)
+    events = (event for _, event in _verdicts(records, last_frame_ns) if event.kind != "check")
+    return sorted(events, key=lambda event: event.time_ns or 0)
+
+
+def dot_rounds(records: Sequence[Record | None], last_frame_ns: int) -> list[list[Event]]:
+    """The targets that count, checks among them, in a round for each step and each kind of target."""
+    rounds: list[list[Event]] = []
+    last = None
+    for scene, event in _verdicts(records, last_frame_ns):
+        if scene and scene.target and not event.rejected:
+            key = scene.position.step, scene.target.kind
+            rounds += [[]] * (key != last)
+            rounds[-1].append(event)
+            last = key
+    return rounds
 
 
 def counted_targets(records: Sequence[Record | None], step: int) -> set[int]:
@@ -44,17 +58,19 @@ def counted_targets(records: Sequence[Record | None], step: int) -> set[int]:
 
 def _verdicts(records: Sequence[Record | None], last_frame_ns: int) -> Iterator[tuple[Issued | None, Event]]:
     disturbances_ns, circle = [record.time_ns for record in records if isinstance(record, Disturbed)], None
-    for showing in _showings(records, last_frame_ns):
+    for showing in showings(records, last_frame_ns):
         scene = showing.scene
         if scene is None or scene.source is None:
             events = [Event(p.kind, "explicit", None, p.time_ns, rejected="no_target") for p in showing.presses]
+        elif scene.source == "viewing" and scene.target is None:
+            events, circle = [], None
         elif scene.source == "implicit":
             events = [_implicit(press, scene) for press in showing.presses]
         elif scene.target is None:
             reason = "no_target" if circle is None else "repeated" if circle else "too_late"
             events = [Event(p.kind, "explicit", None, p.time_ns, rejected=reason) for p in showing.presses]
             circle = None
-        elif scene.target.kind == "hold":
+        elif scene.target.kind != "circle":
             events = [_hold(showing, scene.target)]
         else:
             events = list(_circle(showing, scene.target))
@@ -66,15 +82,15 @@ def recorded_s(records: Sequence[Record | None], last_frame_ns: int) -> dict[str
     """How long scenes of each kind showed. A prompt counts towards the targets before it."""
     seconds: dict[str, float] = {}
     kind = "circle"
-    for showing in _showings(records, last_frame_ns):
+    for showing in showings(records, last_frame_ns):
         if (scene := showing.scene) and scene.source:
             kind = scene.target.kind if scene.target else kind
-            key = "implicit" if scene.source == "implicit" else kind
+            key = kind if scene.source == "explicit" else scene.source
             seconds[key] = seconds.get(key, 0) + (showing.end_ns - showing.start_ns) / 1e9
     return seconds
 
 
-def _showings(records: Sequence[Record | None], last_frame_ns: int) -> list[_Showing]:
+def showings(records: Sequence[Record | None], last_frame_ns: int) -> list[Showing]:
     scenes = {record.scene: record for record in records if isinstance(record, Issued)}
     presses = [record for record in records if isinstance(record, Pressed)]
     onsets: list[tuple[int, Issued | None]] = [(-1, None)]
@@ -89,10 +105,10 @@ def _showings(records: Sequence[Record | None], last_frame_ns: int) -> list[_Sho
     onsets.sort(key=lambda onset: onset[0])
     starts_ns = [start_ns for start_ns, _ in onsets]
     ends_ns = [*starts_ns[1:], max(latest_ns, last_frame_ns) + 1]
-    showings = [_Showing(scene, start_ns, end_ns) for (start_ns, scene), end_ns in zip(onsets, ends_ns, strict=True)]
+    found = [Showing(scene, start_ns, end_ns) for (start_ns, scene), end_ns in zip(onsets, ends_ns, strict=True)]
     for press in presses:
-        showings[max(0, bisect.bisect_right(starts_ns, press.time_ns) - 1)].presses.append(press)
-    return showings
+        found[max(0, bisect.bisect_right(starts_ns, press.time_ns) - 1)].presses.append(press)
+    return found
 
 
 def _implicit(press: Pressed, scene: Issued) -> Event:
@@ -100,7 +116,7 @@ def _implicit(press: Pressed, scene: Issued) -> Event:
     return Event(press.kind, "implicit", point_px, press.time_ns, rejected=None if point_px else "no_caret")
 
 
-def _circle(showing: _Showing, target: Target) -> Iterator[Event]:
+def _circle(showing: Showing, target: Target) -> Iterator[Event]:
     dot_ns, hit = showing.start_ns + target.ready_ns, False
     fixation_ns = dot_ns - FIXATION_LEAD_NS, min(dot_ns + LATE_NS, showing.end_ns - 1)
     for press in showing.presses:
@@ -109,12 +125,14 @@ def _circle(showing: _Showing, target: Target) -> Iterator[Event]:
         yield Event(press.kind, "explicit", target.point_px, press.time_ns, fixation_ns=fixation_ns, rejected=reason)
 
 
-def _hold(showing: _Showing, target: Target) -> Event:
+def _hold(showing: Showing, target: Target) -> Event:
     start_ns = showing.start_ns + target.ready_ns
     end_ns = start_ns + target.hold_ns
     reason = None if showing.end_ns >= end_ns else "interrupted"
     middle_ns = (start_ns + end_ns) // 2
-    return Event("hold", "explicit", target.point_px, middle_ns, fixation_ns=(start_ns, end_ns - 1), rejected=reason)
+    return Event(
+        target.kind, "explicit", target.point_px, middle_ns, fixation_ns=(start_ns, end_ns - 1), rejected=reason
+    )
 
 
 def _unless_disturbed(event: Event, disturbances_ns: list[int]) -> Event:

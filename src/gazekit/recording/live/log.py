@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from gazekit.choices import Source
-from gazekit.protocols.scene import Point, Target
+from gazekit.protocols.scene import Placement, Point, SceneSource, Target
 from gazekit.protocols.step import START, Position
 from gazekit.storage import Settings
 
@@ -23,10 +22,11 @@ class Issued(Settings):
 
     type: Literal["scene"] = "scene"
     scene: int
-    source: Source | None = None
+    source: SceneSource | None = None
     target: Target | None = None
     focus_px: Point | None = None
     position: Position = START
+    trial: Placement | None = None
 
 
 class Shown(Settings):
@@ -44,6 +44,14 @@ class Pressed(Settings):
     time_ns: int
     kind: Literal["click", "touch", "key"]
     point_px: Point | None = None
+
+
+class Marked(Settings):
+    """A user's own program has said what happens now."""
+
+    type: Literal["mark"] = "mark"
+    time_ns: int
+    text: str
 
 
 class Disturbed(Settings):
@@ -69,7 +77,7 @@ class Ended(Settings):
     video_sha256: dict[str, str]
 
 
-Record = Annotated[Issued | Shown | Pressed | Disturbed | Dropped | Ended, Field(discriminator="type")]
+Record = Annotated[Issued | Shown | Pressed | Marked | Disturbed | Dropped | Ended, Field(discriminator="type")]
 _RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 
 

@@ -11,7 +11,7 @@ from gazekit.storage import Settings, Stored
 
 SETUP_FILE = "setup.json"
 
-FrontEnd = Literal[Toolkit, "web", "background", "simulated"]
+FrontEnd = Literal[Toolkit, "web", "background", "program", "simulated"]
 
 
 class Consent(Settings):
@@ -27,7 +27,7 @@ class Setup(Stored):
     """None for a simulated participant."""
     stage: Stage
     plan: Protocol | None = None
-    """None for background logging."""
+    """None for background logging, and for a tracker in a user's own program."""
     seed: int = 0
     start: Position = START
     continues: str | None = None

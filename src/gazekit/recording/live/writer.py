@@ -14,8 +14,8 @@ from typing import Self
 import av
 import numpy as np
 
-from gazekit.choices import Source
 from gazekit.errors import GazekitError
+from gazekit.protocols.scene import SceneSource
 from gazekit.recording.devices.device import Device
 from gazekit.recording.devices.files import write_device
 from gazekit.recording.live.log import ENDED_FILE, LOG_FILE, Dropped, Ended, Issued, Record, Shown, encode_record
@@ -29,7 +29,7 @@ from gazekit.video.camera import Frame
 from gazekit.video.encoder import Encoder
 from gazekit.video.muxer import EncodedFrame, Muxer
 
-CRF: dict[Source, int] = {"explicit": 18, "implicit": 23}
+CRF: dict[SceneSource, int] = {"explicit": 18, "implicit": 23, "viewing": 20}
 """Compression shifts the iris by a fraction of a pixel, which matters only where the label is exact."""
 
 
@@ -45,14 +45,14 @@ class SessionWriter:
         self.folder = session.folder
         self._tombstone = tombstone(Study(self.folder.parents[3]), session.info.id)
         self._lock = threading.Lock()
-        self._sources: dict[int, Source | None] = {}
-        self._stretches: list[tuple[int, Source | None]] = [(-1, None)]
+        self._sources: dict[int, SceneSource | None] = {}
+        self._stretches: list[tuple[int, SceneSource | None]] = [(-1, None)]
         """When each run of scenes of one source began."""
         self._video: Encoder | Muxer | None = None
         self._video_stretch = 0
         self._previous: Frame | EncodedFrame | None = None
         self._frame_px = session.setup.frame_px
-        self._last_frame_ns = int(session.frame_times_ns().max(initial=-1000))
+        self.last_frame_ns = int(session.frame_times_ns().max(initial=-1000))
         for record in filter(None, session.records):
             self._follow(record)
         path = self.folder / LOG_FILE
@@ -80,13 +80,13 @@ class SessionWriter:
                 line = line[self._log.write(line) :]
             self._follow(record)
 
-    def source_at(self, time_ns: int) -> Source | None:
+    def source_at(self, time_ns: int) -> SceneSource | None:
         """None while nothing may be stored."""
         return self._stretches[self._stretch_at(time_ns)][1]
 
     def recorded_ns(self, now_ns: int) -> int:
         """For how long scenes that are recorded have shown."""
-        stretches = itertools.pairwise([*self._stretches, (max(now_ns, self._last_frame_ns), None)])
+        stretches = itertools.pairwise([*self._stretches, (max(now_ns, self.last_frame_ns), None)])
         return sum(max(0, end_ns - start_ns) for (start_ns, source), (end_ns, _) in stretches if source)
 
     def add_frame(self, frame: Frame) -> None:
@@ -155,11 +155,11 @@ class SessionWriter:
         self._log.close()
 
     def _is_new(self, frame: Frame | EncodedFrame) -> bool:
-        return frame.time_ns // 1000 > self._last_frame_ns // 1000
+        return frame.time_ns // 1000 > self.last_frame_ns // 1000
 
     def _note(self, frame: Frame | EncodedFrame, is_dropped: bool = False) -> None:
         previous, self._previous, was_new = self._previous, frame, self._is_new(frame)
-        self._last_frame_ns = max(self._last_frame_ns, frame.time_ns)
+        self.last_frame_ns = max(self.last_frame_ns, frame.time_ns)
         if previous and was_new and (dropped := max(0, frame.number - previous.number - 1) + is_dropped):
             self.add(Dropped(time_ns=frame.time_ns, count=dropped))
 

@@ -13,15 +13,15 @@ import pandas as pd
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.estimator import Estimator, History
 from gazekit.models.features import Features, FeatureSpec
-from gazekit.models.readout import Grouping, Prior, Readout
+from gazekit.models.readout import Grouping
 from gazekit.registries import MODELS
 from gazekit.runs.settings import ModelSettings
 from gazekit.training.description import input_words, network_words
 from gazekit.training.fitting import FitContext, learning_curve
 from gazekit.training.jobs import threads_for
 from gazekit.training.model import is_blended
-from gazekit.training.regression.calibration import PERSON_APPEARANCE, Layout, Table
-from gazekit.training.regression.personal import PersonalRegression, fit_regression
+from gazekit.training.regression.calibration import Layout
+from gazekit.training.regression.personal import PersonalRegression, fit_regression, personal_readout
 
 CLEAN_SHARE, CLEAN_DEG, NOISY_DEG = 0.6, 1.0, 2.6
 """The network's share falls from this to nothing between these errors of the regression on left-out samples."""
@@ -29,13 +29,6 @@ HALF_SHARE_EVENTS, MAX_SHARE = 300, 0.8
 """However noisy they are, this many events earn it half, and more up to this."""
 MIN_SHARE, MIN_EVENTS = 0.2, 12
 """With less of either, no network is trained."""
-NOISE_RAD = np.radians(1)
-ADAPTING: dict[str, tuple[Table, float, float]] = {
-    "session": ({"offset": (3, 3)}, 0.15, 1.5),
-    "device": ({"offset": (1, 1)}, 0.05, 0.1),
-    "participant": ({"offset": (5, 5)}, 0.2, 2),
-}
-"""How far a new one may differ: in its offset, in its gain, and in appearance as a multiple of the person's prior."""
 
 
 def fit_personal(context: FitContext) -> Estimator:
@@ -46,7 +39,7 @@ def fit_personal(context: FitContext) -> Estimator:
     if not is_blended(settings):
         features, history = _network(context, devices, samples.gaze_rad, samples.weights, numbers)
         fixed = np.array([[0.0, 1], [0, 1]])
-        return Estimator(features, _readout(Layout({"offset": 1, "output": 1}), fixed, {}), history)
+        return Estimator(features, personal_readout(Layout({"offset": 1, "output": 1}), fixed, {}), history)
 
     regression = fit_regression(samples, numbers, is_pretrained=settings.weights is None)
     features, layout, fixed, history = regression.features, regression.layout, regression.fixed, History()
@@ -59,7 +52,7 @@ def fit_personal(context: FitContext) -> Estimator:
         fixed[1, 0] += share * regression.yaw_shift_rad
         uncertainty = replace(uncertainty, novelty_scale=_with_column(uncertainty.novelty_scale, 0))
     by_level = {Grouping("", name).level("device"): effect for name, effect in zip(devices, effects, strict=False)}
-    return Estimator(features, _readout(layout, fixed, by_level), history, uncertainty)
+    return Estimator(features, personal_readout(layout, fixed, by_level), history, uncertainty)
 
 
 def describe_personal(settings: ModelSettings, specs: Sequence[FeatureSpec]) -> str:
@@ -110,11 +103,3 @@ def _network(
 def _with_column(values: Floats | None, value: float) -> Floats:
     assert values is not None
     return np.insert(values, values.shape[-1], value, axis=-1)
-
-
-def _readout(layout: Layout, fixed: Floats, effects: dict[str, Floats]) -> Readout:
-    priors = {
-        factor: Prior(layout.columns(offset | PERSON_APPEARANCE, share), gain * fixed[..., None])
-        for factor, (offset, gain, share) in ADAPTING.items()
-    }
-    return Readout(fixed, np.full(2, NOISE_RAD**2), priors, effects)

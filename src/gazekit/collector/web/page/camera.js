@@ -2,6 +2,8 @@
 
 import { element } from "./panels.js";
 
+const SILENCE_MS = 500;
+
 export const video = element("camera");
 
 export const cameraIsLive = () => video.srcObject?.getVideoTracks()[0].readyState === "live";
@@ -15,6 +17,7 @@ export async function openCamera() {
   try {
     video.srcObject = await navigator.mediaDevices.getUserMedia({ video: wishes });
     await video.play();
+    await nextFrame();
   } catch (error) {
     const advice = { NotAllowedError: "Allow it in this site's settings", NotFoundError: "This device seems to have none. Use another" };
     throw new Error(`The camera can't be opened. ${advice[error.name] ?? "Close other apps that use it"}, and try again.`);
@@ -26,15 +29,26 @@ export function closeCamera() {
   video.srcObject = null;
 }
 
+const framesSoFar = () => video.getVideoPlaybackQuality?.().totalVideoFrames || undefined;
+let hasCalledBack = false;
+
 /** Resolves to the next frame's `timeMs` and, where the browser counts them, its `number`. Or to null if none comes soon. */
 export function nextFrame() {
   if (video.paused && cameraIsLive()) video.play().catch(() => {}); // iOS may leave it so after another app was in front
   return new Promise((resolve) => {
-    if (video.requestVideoFrameCallback) {
-      video.requestVideoFrameCallback((now, frame) => resolve({ timeMs: frame.captureTime || now, number: frame.presentedFrames }));
-    } else {
-      requestAnimationFrame((timeMs) => resolve({ timeMs }));
-    }
-    setTimeout(resolve, 500, null);
+    const [before, untilMs] = [framesSoFar(), performance.now() + SILENCE_MS];
+    const callback = video.requestVideoFrameCallback?.((now, frame) => {
+      hasCalledBack = true;
+      resolve({ timeMs: frame.captureTime || now, number: frame.presentedFrames });
+    });
+    // Old browsers have no such callback, and WebKit on Linux never calls it for a camera.
+    const poll = (timeMs) => {
+      if (hasCalledBack || timeMs > untilMs) return;
+      if (before && framesSoFar() === before) return requestAnimationFrame(poll);
+      video.cancelVideoFrameCallback?.(callback);
+      resolve({ timeMs, number: framesSoFar() });
+    };
+    if (!hasCalledBack && (!callback || video.currentTime > SILENCE_MS / 1000)) requestAnimationFrame(poll);
+    setTimeout(resolve, SILENCE_MS, null);
   });
 }

@@ -8,6 +8,7 @@ import { enterFullScreen, measureLayout, requireLayout } from "./layout.js";
 import { Refusal, Unreachable, request, sleep } from "./link.js";
 import { forEachLeftover } from "./outbox.js";
 import { ask, element, notice, showSending } from "./panels.js";
+import { fetchPictures } from "./pictures.js";
 import { Recording, Restart } from "./recording.js";
 
 const MODEL_TIMEOUT_MS = 60_000;
@@ -26,6 +27,7 @@ async function askConsent({ participant, consent }) {
 /** The browser's question about the camera may end full screen, and going back takes another press. */
 async function prepare() {
   await enterFullScreen();
+  notice("The camera is starting", "If your browser asks, allow this page to use it.");
   await openCamera();
   if (!measureLayout()) {
     await notice("The camera is ready", "The page needs the whole screen.", "Go full screen");
@@ -64,7 +66,7 @@ async function visit() {
   if (choice === "withdraw") return withdraw();
   if (choice === "complete") return complete(greeting.link);
   try {
-    await use(choice, greeting.participant, device);
+    await use(choice, greeting, device);
   } catch (error) {
     if (error instanceof Refusal && error.status === 410) agreement = null; // they may have been forgotten
     if (!(error instanceof Refusal && error.status === 409)) throw error;
@@ -73,8 +75,9 @@ async function visit() {
   }
 }
 
-async function use(choice, participant, device) {
+async function use(choice, { participant, pictures }, device) {
   await prepare();
+  if (choice !== "watch") await fetchPictures(pictures);
   const opening = () => ({ participant, device, layout: requireLayout(), frame_px: frameSize(), agreed_to: agreement?.consent });
   if (choice === "watch") return watch(opening);
   const { samples, whyStopped } = await record(() => ({ ...opening(), resumes: choice === "resume" }));

@@ -9,6 +9,7 @@ import { keepAwake, measureLayout } from "./layout.js";
 import { Refusal, request, sleep } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { element, showPanel, showSending } from "./panels.js";
+import { decodePictures } from "./pictures.js";
 import { listenForPresses, takeText } from "./presses.js";
 import { Stage } from "./stage.js";
 
@@ -108,6 +109,7 @@ export class Recording {
       [this.#stored, this.#finished] = [answer.stored, answer.finished && !(answer.stored && this.outbox.reports.length)];
       if (this.#stored) this.outbox.beginSaving();
       if (this.#cover === "moved" && !this.#stored) throw new Restart();
+      if (answer.scene) await decodePictures(answer.scene);
       if (answer.scene && !this.#cover && !answer.finished) this.#show(answer.scene, answeredNs);
       else if (waiting) this.#echoes.settle(answeredNs), this.stage.redraw();
       if (this.outbox.reports.length || this.#finished) continue;

@@ -25,6 +25,10 @@ const PAINTERS = {
     if (!text.cell_width) return pen.fillText(text.text, text.x, text.y);
     [...text.text].forEach((letter, cell) => pen.fillText(letter, text.x + cell * text.cell_width, text.y, text.cell_width));
   },
+  Picture(pen, { box, bitmap }) {
+    pen.imageSmoothingQuality = "high";
+    pen.drawImage(bitmap, box.x, box.y, box.width, box.height);
+  },
   Preview(pen, { box }) {
     const scale = Math.max(box.width / video.videoWidth, box.height / video.videoHeight);
     const [width, height] = [box.width / scale, box.height / scale];

@@ -15,8 +15,8 @@ from gazekit.video.camera import Camera, now_ns
 from gazekit.video.decoder import Video
 
 
-class Tracker:
-    """`for gaze in tracker`, inside a `with` block.
+class GazeStream:
+    """`for gaze in stream`, inside a `with` block.
 
     From a camera each step takes the newest frame, however long the loop's body took. From a video it takes every
     frame and ends with the last, unless `loop` makes the video stand in for a camera.

@@ -14,7 +14,7 @@ import charset_normalizer
 import numpy as np
 from numpy.typing import NDArray
 
-from gazekit.errors import GazekitError
+from gazekit.errors import GazekitError, unknown
 from gazekit.geometry.arrays import Floats, Ints
 
 MAX_TABLE_BYTES = 200_000_000
@@ -60,13 +60,17 @@ class Table:
                 )
 
 
-def read_table(path: Path, columns: Sequence[str]) -> Table:
-    """The named columns, as text without surrounding space. Empty rows are left out."""
+def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """The named columns, as text without surrounding space. Empty rows are left out.
+
+    An `optional` column that is absent is empty. With such columns, any other is refused, since it may be one misspelt.
+    """
+    required, columns = columns, [*columns, *optional]
     lines: list[Ints] = [np.empty(0, np.int64)]
     cells: dict[str, list[NDArray[Any]]] = {column: [np.empty(0, np.dtypes.StringDType())] for column in columns}
     try:
         with path.open(encoding=_encoding(path)) as file:
-            rows = _rows(path, _lines(path, file), columns)
+            rows = _rows(path, _lines(path, file), required, optional)
             while batch := list(islice(rows, _BATCH_CELLS // len(columns))):
                 lines.append(np.array([line for line, _ in batch]))
                 for index, column in enumerate(columns):
@@ -74,6 +78,11 @@ def read_table(path: Path, columns: Sequence[str]) -> Table:
     except (csv.Error, UnicodeError) as error:
         raise GazekitError(f"{path} is not a CSV file ({error}). Save it as CSV in UTF-8.") from error
     return Table(path, np.concatenate(lines), {column: np.concatenate(cells.pop(column)) for column in columns})
+
+
+def read_text(path: Path) -> str:
+    """A plain text, in any encoding that a table may have."""
+    return path.read_text(_encoding(path))
 
 
 def table_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -118,12 +127,16 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
         yield line
 
 
-def _rows(path: Path, lines: Iterator[str], columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """The line and the cells of `columns`, for each row below the header."""
-    delimiter, header_line, header = _find_header(path, lines, columns)
+def _rows(
+    path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
+) -> Iterator[tuple[int, list[str]]]:
+    """The line and the cells of those columns, for each row below the header."""
+    (delimiter, header_line, header), columns = _find_header(path, lines, required, optional), [*required, *optional]
     if twice := [column for column in columns if header.count(column) > 1]:
         raise GazekitError(f"{path} has two columns named {twice[0]}. Remove one.")
-    indices = [header.index(column) for column in columns]
+    for name in (name for name in header if optional and name and name not in columns):
+        raise GazekitError(f"{path}, line {header_line}: {unknown('column', name, columns)}")
+    indices = [header.index(column) if column in header else MAX_LINE_LENGTH for column in columns]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         line = header_line + reader.line_num
@@ -136,15 +149,17 @@ def _rows(path: Path, lines: Iterator[str], columns: Sequence[str]) -> Iterator[
             yield line, [row[index].strip() if index < len(row) else "" for index in indices]
 
 
-def _find_header(path: Path, lines: Iterator[str], columns: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The delimiter, number and names of the first line that holds all `columns`."""
+def _find_header(
+    path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
+) -> tuple[str, int, list[str]]:
+    """The delimiter, number and names of the first line that holds all required columns, and at least one."""
     closest: list[str] = []
     for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-            if set(columns) <= set(header):
+            if set(required) <= set(header) and not {*required, *optional}.isdisjoint(header):
                 return delimiter, number, header
-            closest = max(closest, [column for column in columns if column in header], key=len)
-    missing = ", ".join(column for column in columns if column not in closest)
-    raise GazekitError(f"{path} has no column {missing}. It needs a header line with {','.join(columns)}.")
+            closest = max(closest, [column for column in required if column in header], key=len)
+    missing = ", ".join(column for column in required if column not in closest) or " or ".join(optional[:2])
+    raise GazekitError(f"{path} has no column {missing}. It needs a header line with {','.join(required) or missing}.")

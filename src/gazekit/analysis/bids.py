@@ -1,0 +1,148 @@
+"""The gaze, trials and fixations as a BIDS 1.11 data set."""
+
+import gzip
+import json
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gazekit.analysis.findings import Findings
+from gazekit.analysis.quality import Exclusion
+from gazekit.reports.csv_file import csv_cell
+from gazekit.version import __version__
+
+README = """Webcam gaze, exported by gazekit {version}. It holds no picture of anybody.
+
+Each sample is the camera's nearest frame, or n/a. Pixels count from the screen's top left. A trial is excluded where it
+was interrupted, or its block has {rule}. participants.tsv has the study's names.
+"""
+PHYSIO_COLUMNS = {
+    "timestamp": {"Description": "Since the first frame", "Units": "ms"},
+    "x_coordinate": {"Description": "Gaze, from the screen's left edge", "Units": "pixel"},
+    "y_coordinate": {"Description": "Gaze, from the screen's top edge", "Units": "pixel"},
+    "distance": {"Description": "From the eyes to the screen", "Units": "mm"},
+    "expected_error": {"Description": "The error that the model expects of this sample", "Units": "deg"},
+}
+EVENT_COLUMNS = {
+    "stimulus": "Its name",
+    "block": "The name of the trial's block",
+    "trial": "Its number, in the order of showing",
+    "left_px": "Of the stimulus on the screen",
+    "top_px": "Of the stimulus on the screen",
+    "width_px": "Of the stimulus on the screen",
+    "height_px": "Of the stimulus on the screen",
+    "excluded": "Whether the trial was interrupted, or its block fails the rule in the README",
+}
+
+
+class BidsExport:
+    FILES = ("dataset_description.json", "README", "participants.tsv", "participants.json")
+
+    def __init__(self, folder: Path, rule: Exclusion) -> None:
+        self._folder, self._rule, self._runs = folder, rule, Counter[str]()
+        self._labels: dict[str, str] = {}
+
+    def add(self, findings: Findings) -> None:
+        session, gaze = findings.session, findings.tables["gaze"]
+        subject, task = self._subject(session.participant), _label(session.info.protocol or "") or "gaze"
+        stem = f"{subject}/beh/{subject}_task-{task}_acq-{_label(session.device_name) or 'device'}"
+        self._runs[stem.casefold()] += 1
+        stem, zero_s = f"{stem}_run-{self._runs[stem.casefold()]}", gaze["time_s"].iloc[0]
+        (self._folder / stem).parent.mkdir(parents=True, exist_ok=True)
+        rate = round(1e9 / findings.period_ns, 2)
+        self._table(f"{stem}_recording-eye1_physio.tsv.gz", _on_a_grid(gaze, rate))
+        self._json(f"{stem}_recording-eye1_physio.json", _physio_description(findings, rate))
+        self._events(stem, findings, zero_s)
+        fixations = findings.tables["fixations"]
+        if len(fixations):
+            onsets_ms = (1000 * (fixations["onset_s"] - zero_s)).clip(lower=0)
+            table = pd.DataFrame({"onset": onsets_ms, "duration": fixations["duration_s"], "trial_type": "fixation"})
+            self._table(f"{stem}_recording-eye1_physioevents.tsv.gz", table)
+            about = {"Description": "Fixations", "Columns": list(table), "OnsetSource": "timestamp"}
+            self._json(f"{stem}_recording-eye1_physioevents.json", about | {"TaskName": task})
+
+    def finish(self) -> None:
+        made_by = [{"Name": "gazekit", "Version": __version__}]
+        about = {"Name": "Webcam gaze", "BIDSVersion": "1.11.0", "DatasetType": "raw", "GeneratedBy": made_by}
+        self._json("dataset_description.json", about)
+        (self._folder / "README").write_text(README.format(version=__version__, rule=self._rule), "utf-8")
+        names = {"participant_id": list(self._labels.values()), "name": list(self._labels)}
+        self._table("participants.tsv", pd.DataFrame(names))
+        self._json("participants.json", {"name": {"Description": "The participant's name in the gazekit study"}})
+
+    def _subject(self, participant: str) -> str:
+        """Labels have only Latin letters and digits, so two names may come to one."""
+        if participant not in self._labels:
+            taken, label = {each.casefold() for each in self._labels.values()}, f"sub-{_label(participant) or 'x'}"
+            free = (label + f"n{number}" * (number > 1) for number in range(1, len(taken) + 2))
+            self._labels[participant] = next(each for each in free if each.casefold() not in taken)
+        return self._labels[participant]
+
+    def _events(self, stem: str, findings: Findings, zero_s: float) -> None:
+        trials, gaze, device = findings.tables["trials"], findings.tables["gaze"], findings.session.device
+        assert device is not None
+        if len(trials):
+            own = {"onset_s": "onset", "duration_s": "duration", "condition": "trial_type", "press_s": "response_time"}
+            events = trials.assign(onset_s=trials["onset_s"] - zero_s).rename(columns=own)[
+                [*own.values(), *EVENT_COLUMNS]
+            ]
+            events["stim_file"] = [trial.stimulus.file for trial in findings.trials]
+        else:
+            events = pd.DataFrame({"onset": [0], "duration": np.ptp(gaze["time_s"]), "trial_type": "recording"})
+        distance_mm = gaze["distance_mm"].dropna().median()
+        screen = {
+            "ScreenDistance": "n/a" if np.isnan(distance_mm) else round(distance_mm / 1000, 3),
+            "ScreenSize": [round(side_mm / 1000, 4) for side_mm in device.screen_size_mm],
+            "ScreenResolution": device.screen_px,
+            "ScreenOrigin": ["top", "left"],
+        }
+        columns = {name: {"Description": words} for name, words in EVENT_COLUMNS.items() if name in events}
+        self._table(f"{stem}_events.tsv", events)
+        self._json(f"{stem}_events.json", {"StimulusPresentation": screen} | columns)
+
+    def _table(self, name: str, table: pd.DataFrame) -> None:
+        """A compressed one has no header."""
+        for column in table.select_dtypes(exclude=["number", "bool"]):
+            table[column] = [re.sub(r'[\s"]+', " ", csv_cell(value)).strip() or None for value in table[column]]
+        is_packed = name.endswith(".gz")
+        text = table.round(4).to_csv(sep="\t", na_rep="n/a", index=False, header=not is_packed, lineterminator="\n")
+        (self._folder / name).write_bytes(gzip.compress(text.encode(), 3, mtime=0) if is_packed else text.encode())
+
+    def _json(self, name: str, content: dict[str, Any]) -> None:
+        (self._folder / name).write_text(json.dumps(content, indent=2) + "\n")
+
+
+def _label(name: str) -> str:
+    return re.sub("[^0-9A-Za-z]", "", unicodedata.normalize("NFKD", name))
+
+
+def _on_a_grid(gaze: pd.DataFrame, rate: float) -> pd.DataFrame:
+    """BIDS takes samples to be evenly spaced, and a camera's frames are not."""
+    frames = (
+        gaze[["x_px", "y_px", "distance_mm", "error_deg"]].round(2).set_index(gaze["time_s"] - gaze["time_s"].iloc[0])
+    )
+    grid_s = np.arange(round(frames.index[-1] * rate) + 1) / rate
+    samples = frames[~frames.index.duplicated()].reindex(grid_s, method="nearest", tolerance=0.75 / rate)
+    return samples.set_index(1000 * grid_s).reset_index()
+
+
+def _physio_description(findings: Findings, rate: float) -> dict[str, Any]:
+    accuracy_deg = findings.tables["quality"]["accuracy_deg"].dropna()
+    return {
+        "PhysioType": "eyetrack",
+        "RecordedEye": "cyclopean",
+        "SampleCoordinateSystem": "gaze-on-screen",
+        "SamplingFrequency": rate,
+        "StartTime": 0,
+        "Columns": list(PHYSIO_COLUMNS),
+        "Manufacturer": "gazekit",
+        "SoftwareVersions": __version__,
+        "EyeTrackingMethod": "appearance-based, from a webcam",
+        **({"AverageCalibrationError": round(accuracy_deg.mean(), 2)} if len(accuracy_deg) else {}),
+        **PHYSIO_COLUMNS,
+    }

@@ -1,0 +1,43 @@
+"""The tables as CSV files, with a report on them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from gazekit.analysis.findings import COLUMNS, SESSION_KEYS, Findings
+from gazekit.analysis.quality import Exclusion
+from gazekit.analysis.replay import REPLAY_FILE, Replay
+from gazekit.analysis.report import REPORT_FILE, Report
+from gazekit.reports.csv_file import csv_cell
+
+DECIMALS = {"px": 1, "mm": 0, "deg": 2, "s": 4, "second": 1}
+"""By a column's last word. Other fractions have three."""
+
+
+class CsvExport:
+    FILES = (*(f"{name}.csv" for name in COLUMNS), REPORT_FILE, REPLAY_FILE)
+
+    def __init__(self, folder: Path, rule: Exclusion) -> None:
+        self._folder, self._report, self._replay = folder, Report(rule), Replay()
+        for name, columns in COLUMNS.items():
+            (folder / f"{name}.csv").write_text(",".join([*SESSION_KEYS, *columns]) + "\n")
+
+    def add(self, findings: Findings) -> None:
+        for name, table in findings.tables.items():
+            whose = pd.DataFrame(dict(zip(SESSION_KEYS, findings.session.folder.parts[-3:], strict=True)), table.index)
+            whole = pd.concat([whose, table], axis=1).apply(_tidy) if len(table) else table
+            whole.to_csv(self._folder / f"{name}.csv", mode="a", header=False, index=False, lineterminator="\n")
+        self._report.add(findings)
+        self._replay.add(findings)
+
+    def finish(self) -> None:
+        self._report.write(self._folder)
+        self._replay.write(self._folder)
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_float_dtype(column):
+        return column.round(DECIMALS.get(str(column.name).rpartition("_")[2], 3))
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    return column.map({value: csv_cell(value) for value in column.dropna().unique()})

@@ -1,0 +1,90 @@
+"""The gaze in every frame of some sessions, on any number of workers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gazekit.analysis.session_model import SessionModel, model_for
+from gazekit.choices import DriftFrom
+from gazekit.parallel import Workers, one_thread
+from gazekit.progress import Progress
+from gazekit.recording.session import Session
+from gazekit.recording.study import Study, open_session
+from gazekit.runs.run import Run
+
+FRAMES_A_TASK, FRAMES_A_CORRECTION = 2000, 10
+SESSIONS_A_WORKER = 3
+"""So many are held at a time, which keeps workers busy and memory flat."""
+COLUMNS = ["time_ns", "x_px", "y_px", "distance_mm", "error_deg", "status"]
+
+
+class SessionGaze(NamedTuple):
+    session: Session
+    model: SessionModel
+    frames: pd.DataFrame
+    """With `COLUMNS`."""
+
+
+class _Choice(NamedTuple):
+    study: Study
+    session: Session
+    run: Run | None
+    sides: DriftFrom
+
+
+class _Stretch(NamedTuple):
+    session: Session
+    model: SessionModel
+    numbers: range
+
+
+def gaze_of(
+    study: Study, sessions: Sequence[Session], run: Run | None, sides: DriftFrom, workers: Workers, progress: Progress
+) -> Iterator[SessionGaze]:
+    """In the order of the sessions. One without frames is left out."""
+    step = SESSIONS_A_WORKER * workers.count
+    for start in range(0, len(sessions), step):
+        choices = [_Choice(study, open_session(each.folder), run, sides) for each in sessions[start : start + step]]
+        chosen = {choice.session.folder: stretches for choice, stretches in workers.run(_choose, choices)}
+        tasks, found = [stretch for stretches in chosen.values() for stretch in stretches], {}
+        for done, (stretch, frames) in enumerate(workers.run(_predict, tasks), 1):
+            found[stretch.session.folder, stretch.numbers] = frames
+            progress("Finding the gaze", 100 * start + 100 * len(choices) * done // len(tasks), 100 * len(sessions))
+        for stretches in filter(None, (chosen[choice.session.folder] for choice in choices)):
+            session, model, _ = stretches[0]
+            parts = [found.pop((session.folder, stretch.numbers)) for stretch in stretches]
+            yield SessionGaze(session, model, pd.concat(parts, ignore_index=True))
+
+
+def _choose(choice: _Choice) -> list[_Stretch]:
+    """The session comes back with what it has read of its files."""
+    study, session, run, sides = choice
+    times_ns = session.frame_times_ns()
+    if times_ns is None or not len(times_ns):
+        return []
+    with one_thread():
+        model = model_for(study, session, run, sides)
+    bounds = np.linspace(0, len(times_ns), 2 + (len(times_ns) - 1) // FRAMES_A_TASK).astype(int).tolist()
+    return [_Stretch(session, model, range(*pair)) for pair in pairwise(bounds)]
+
+
+def _predict(stretch: _Stretch) -> pd.DataFrame:
+    session, model, numbers = stretch
+    predictor, times_ns, rows = model.predictor(session), session.frame_times_ns(), []
+    assert times_ns is not None
+    screen = predictor.screen
+    with one_thread():
+        for number, frame_bgr in session.frames(numbers):
+            time_ns = int(times_ns[number])
+            if (number - numbers.start) % FRAMES_A_CORRECTION == 0:
+                predictor.readout = model.drift.at(time_ns)
+            if frame_bgr is None:
+                rows.append((time_ns, np.nan, np.nan, np.nan, np.nan, "unreadable"))
+                continue
+            gaze, seen = predictor.predict(frame_bgr, time_ns), predictor.observation
+            away_mm = screen.distance_mm(seen.origin_camera_mm) if seen else np.nan
+            rows.append((time_ns, gaze.x_px, gaze.y_px, away_mm, gaze.error_deg, gaze.status))
+    return pd.DataFrame(rows, columns=COLUMNS)

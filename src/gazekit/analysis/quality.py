@@ -1,0 +1,74 @@
+"""Accuracy, precision and data loss of a block, and the rule by which it is excluded."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from gazekit.analysis.gaze import SessionGaze
+from gazekit.storage import Settings
+from gazekit.tracking.labelled import DotsError
+
+
+class Exclusion(Settings):
+    max_error_deg: float = Field(4, gt=0)
+    max_data_loss: float = Field(0.3, ge=0, le=1)
+
+    def __str__(self) -> str:
+        return f"accuracy worse than {self.max_error_deg:g}° or data loss above {self.max_data_loss:.0%}"
+
+
+class Quality(NamedTuple):
+    accuracy_deg: float
+    """At the checks before, in and after the block: of each dot, when the others have corrected the drift."""
+    precision_rms_deg: float
+    """From one frame to the next, on those dots."""
+    precision_sd_deg: float
+    check_dots: int
+    expected_error_deg: float
+    """The model's own median, which stands in for the accuracy where there is no check."""
+    data_loss: float
+    """The share of the block's time that has no gaze, lost frames included."""
+
+    @property
+    def error_deg(self) -> float:
+        return self.expected_error_deg if np.isnan(self.accuracy_deg) else self.accuracy_deg
+
+    def reason_to_exclude(self, rule: Exclusion) -> str:
+        if self.data_loss > rule.max_data_loss:
+            return f"data loss above {rule.max_data_loss:.0%}"
+        what = "expected error" if np.isnan(self.accuracy_deg) else "accuracy"
+        return f"{what} worse than {rule.max_error_deg:g}°" if self.error_deg > rule.max_error_deg else ""
+
+
+def data_loss(gaze: SessionGaze, spans_ns: Sequence[tuple[int, int]], period_ns: float) -> float:
+    times_ns = gaze.frames["time_ns"].to_numpy()[gaze.frames["x_px"].notna()]
+    seen_ns = np.diff(np.searchsorted(times_ns, spans_ns)).sum() * period_ns
+    return float(np.clip(1 - seen_ns / max(np.diff(spans_ns).sum(), 1), 0, 1))
+
+
+def quality_of(gaze: SessionGaze, spans_ns: Sequence[tuple[int, int]], period_ns: float) -> Quality:
+    """`spans_ns` are the block's trials."""
+    assert gaze.session.device is not None
+    drift, screen = gaze.model.drift, gaze.session.device.screen_geometry()
+    checks = [number for number, dots in enumerate(drift.rounds) if dots[0].is_check]
+    first, last = np.searchsorted([drift.rounds[n][0].time_ns for n in checks], [spans_ns[0][0], spans_ns[-1][1]])
+    numbers = checks[max(first - 1, 0) : last + 1]
+    errors = [error for number in numbers for error in drift.errors(number, screen)]
+    held = [dot for number in numbers for dot in drift.rounds[number] if dot.frames is not None and len(dot.frames) > 1]
+    steps_deg, scatters_deg = [], []
+    for dot in held:
+        assert dot.frames is not None
+        angles_deg = np.degrees(drift.at(dot.time_ns)(dot.frames, drift.grouping))
+        steps_deg.append(np.sqrt((np.diff(angles_deg, axis=0) ** 2).sum(axis=1).mean()))
+        scatters_deg.append(np.sqrt(angles_deg.var(axis=0, ddof=1).sum()))
+    during = gaze.frames["time_ns"].between(spans_ns[0][0], spans_ns[-1][1])
+    return Quality(
+        accuracy.deg if (accuracy := DotsError.mean_of(errors)) else np.nan,
+        float(np.median(steps_deg)) if held else np.nan,
+        float(np.median(scatters_deg)) if held else np.nan,
+        len(errors),
+        gaze.frames["error_deg"][during].dropna().median(),
+        data_loss(gaze, spans_ns, period_ns),
+    )

@@ -1,0 +1,97 @@
+"""The best model that there is for a session, with that session's drift."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gazekit.analysis.dots import Dot, Rounds, observed_rounds, round_events
+from gazekit.analysis.drift import Drift
+from gazekit.choices import DriftFrom
+from gazekit.models.adaptation import without_session
+from gazekit.models.estimator import Estimator
+from gazekit.recording.session import Session
+from gazekit.recording.study import Study
+from gazekit.runs.info import RUN_FILE
+from gazekit.runs.run import Run, newest_run_for
+from gazekit.runs.shipped import shipped_run
+from gazekit.tracking import mirroring
+from gazekit.tracking.labelled import columns_of
+from gazekit.tracking.predictor import Predictor
+from gazekit.training.from_dots import MIN_DOTS, fit_to_dots
+
+OWN_DOTS, TRACKERS, UNCALIBRATED = "own dots", "tracker", "uncalibrated"
+"""What a model that is no run is called."""
+MAX_OTHER_SESSIONS = 3
+
+Known = dict[str, dict[int, Dot | None]]
+"""The dots that have been seen, by run and session, and then by time."""
+
+
+@dataclass(frozen=True, eq=False)
+class SessionModel:
+    name: str
+    run: Run
+    estimator: Estimator
+    drift: Drift
+
+    def predictor(self, session: Session) -> Predictor:
+        (predictor := _predictor(self.run, session)).use(self.estimator)
+        return predictor
+
+
+def model_for(
+    study: Study, session: Session, named: Run | None = None, sides: DriftFrom = "both", known: Known | None = None
+) -> SessionModel:
+    """The first of these: the named run, a tracker's own, a run that knows them here, their dots, any run of theirs."""
+    known, whose = {} if known is None else known, (session.participant, session.device_name)
+    assert session.device is not None
+    shipped = shipped_run(study, {session.device_name: session.device})
+    run = named if named and named.fit_for(*whose) else None
+    if run is None and (session.folder / RUN_FILE).exists():
+        return _model(TRACKERS, Run.open(study, session.folder), session, sides, known)
+    if run := run or newest_run_for(study, *whose, seen_device=True):
+        return _model(run.name, run, session, sides, known)
+    others = [other for other in study.sessions_at(*whose) if other.info.id != session.info.id]
+    others.sort(key=lambda other: abs(other.order[0] - session.order[0]))
+    teachers = [session, *filter(_has_circles, others)][: 1 + MAX_OTHER_SESSIONS]
+    if any(map(_has_circles, teachers)) and (model := _of_dots(shipped, teachers, sides, known)):
+        return model
+    run = newest_run_for(study, *whose)
+    return _model(run.name if run else UNCALIBRATED, run or shipped, session, sides, known)
+
+
+def _has_circles(session: Session) -> bool:
+    return any(events[0].kind != "check" for events in round_events(session))
+
+
+def _of_dots(shipped: Run, sessions: list[Session], sides: DriftFrom, known: Known) -> SessionModel | None:
+    """For the first of these sessions. No check is learned from, so that each can tell the accuracy."""
+    predictors = [_predictor(shipped, session) for session in sessions]
+    rounds = [_rounds(shipped, *pair, known) for pair in zip(sessions, predictors, strict=True)]
+    taught = [(n, dot.labelled) for n, own in enumerate(rounds) for dots in own for dot in dots if not dot.is_check]
+    if len(taught) < MIN_DOTS:
+        return None
+    numbers, labelled = zip(*taught, strict=True)
+    estimator, shift, _ = fit_to_dots(predictors[0].estimator.features, *columns_of(labelled), np.array(numbers))
+    own = [[dot._replace(labelled=dot.labelled.shifted(shift)) for dot in dots] for dots in rounds[0]]
+    return SessionModel(OWN_DOTS, shipped, estimator, Drift(estimator.readout, predictors[0].grouping, own, sides))
+
+
+def _model(name: str, run: Run, session: Session, sides: DriftFrom, known: Known) -> SessionModel:
+    """What `adapt` has corrected for one session is dropped for any other."""
+    estimator = (predictor := _predictor(run, session)).estimator
+    if name != TRACKERS and not run.info.seen.get(session.info.id):
+        estimator = replace(estimator, readout=without_session(estimator.readout, predictor.grouping))
+    drift = Drift(estimator.readout, predictor.grouping, _rounds(run, session, predictor, known), sides)
+    return SessionModel(name, run, estimator, drift)
+
+
+def _rounds(run: Run, session: Session, predictor: Predictor, known: Known) -> Rounds:
+    return observed_rounds(session, predictor, known.setdefault(f"{run.name}/{session.info.id}", {}))
+
+
+def _predictor(run: Run, session: Session) -> Predictor:
+    mirrored = mirroring.of_session(run, session)
+    return Predictor(
+        run, participant=session.participant, device=session.device_name, described=session.device, mirrored=mirrored
+    )

@@ -1,0 +1,43 @@
+"""What a trial shows, and its areas of interest. Lengths are the stimulus's own pixels, from its top left."""
+
+import textwrap
+from unicodedata import east_asian_width
+
+from pydantic import Field
+
+from gazekit.protocols.scene import Box, Point, Text
+from gazekit.storage import Settings
+
+TEXT_WIDTH_PX, LINE_PX, LETTER_PX, LETTERS_A_LINE, MAX_LINES = 1200, 100, 48, 40, 12
+"""A text has the same lines on every screen, so that areas and heat maps hold for everybody."""
+
+
+class Area(Settings):
+    name: str
+    corners_px: tuple[Point, ...] = Field(min_length=3)
+
+
+class Stimulus(Settings):
+    name: str
+    file: str | None = Field(None, pattern=r"^[0-9a-f]{24}\.(png|jpg)$")
+    """In the study's `stimuli`."""
+    lines: tuple[str, ...] = ()
+    size_px: tuple[int, int]
+    seconds: float | None = None
+    condition: str = ""
+    areas: tuple[Area, ...] = ()
+
+    def texts(self, box: Box, colour: str) -> list[Text]:
+        """Its lines, centred, where it is shown in `box`."""
+        scale = box.width / self.size_px[0]
+        return [
+            Text(box.centre[0], box.y + (row + 0.5) * LINE_PX * scale, line, LETTER_PX * scale, colour)
+            for row, line in enumerate(self.lines)
+        ]
+
+
+def lines_of(text: str) -> tuple[str, ...]:
+    """Chinese and Japanese letters, and capitals, take more room."""
+    wide = sum(east_asian_width(letter) in "WF" for letter in text) + 0.3 * sum(map(str.isupper, text))
+    letters = round(LETTERS_A_LINE * len(text) / (len(text) + wide)) if text else LETTERS_A_LINE
+    return tuple(line for part in text.splitlines() for line in textwrap.wrap(part, letters) or [""])

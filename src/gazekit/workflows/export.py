@@ -1,0 +1,127 @@
+"""`gazekit export`: from a study's video to tables, or to BIDS."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+import pandas as pd
+
+from gazekit.analysis.bids import BidsExport
+from gazekit.analysis.csv_export import CsvExport
+from gazekit.analysis.export_folder import replacing
+from gazekit.analysis.findings import findings_of
+from gazekit.analysis.gaze import gaze_of
+from gazekit.analysis.quality import Exclusion
+from gazekit.choices import DriftFrom, ExportFormat
+from gazekit.errors import GazekitError, unknown
+from gazekit.parallel import Workers
+from gazekit.progress import Progress, silent
+from gazekit.protocols.steps.trials import Trials
+from gazekit.protocols.stimulus import Area
+from gazekit.recording.areas import read_areas
+from gazekit.recording.live.log import Marked
+from gazekit.recording.live.session import LiveSession
+from gazekit.recording.session import Session
+from gazekit.recording.study import Study, choose, open_session
+from gazekit.runs.run import Run
+from gazekit.storage import disk_bytes, validated
+
+FORMATS: dict[str, type[CsvExport | BidsExport]] = {"csv": CsvExport, "bids": BidsExport}
+CPU_S_A_MEGABYTE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Exported:
+    folder: Path
+    quality: pd.DataFrame
+    """A row for each session and block, as in `quality.csv`."""
+    doubtful_areas: Counter[str]
+    """In how many of the trials that count an area is too small or too close, by stimulus and area."""
+    has_areas: bool
+
+
+def export(
+    study: Study,
+    out: str | Path,
+    run: Run | None = None,
+    *,
+    format: ExportFormat = "csv",
+    participants: Sequence[str] = (),
+    areas: str | Path | None = None,
+    drift: DriftFrom = "both",
+    max_error_deg: float = 4,
+    max_data_loss: float = 0.3,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = silent,
+) -> Exported:
+    """Every session that has video. Without `run`, each gets the best model that there is for it."""
+    study, out = Study(study.root.absolute()), Path(out)
+    rule = validated(Exclusion, {"max_error_deg": max_error_deg, "max_data_loss": max_data_loss}, "export")
+    for what, given, known in (("format", format, list(FORMATS)), ("drift", drift, get_args(DriftFrom))):
+        if given not in known:
+            raise unknown(what, given, known)
+    if out.resolve().is_relative_to(study.recordings.resolve()):
+        raise GazekitError(f"Writing into {out} would change the recordings. Name a folder elsewhere.")
+    names = [choose("participant", name, study.participant_names()) for name in participants]
+    sessions = [
+        s
+        for s in study.sessions()
+        if s.info.content in ("live", "video") and s.participant in (names or [s.participant])
+    ]
+    of_stimuli, doubtful, qualities = _areas(sessions, areas), Counter[str](), []
+    with replacing(out, FORMATS[format].FILES) as folder, Workers(jobs, cluster) as workers:
+        workers.expect(CPU_S_A_MEGABYTE * sum(disk_bytes(session.folder) for session in sessions) / 1e6)
+        writer, run = (
+            FORMATS[format](folder, rule),
+            run and replace(run, study=Study(run.study.root.absolute()), folder=run.folder.absolute()),
+        )
+        for gaze in gaze_of(study, sessions, run, drift, workers, progress):
+            findings = findings_of(gaze, of_stimuli, rule)
+            _copy_pictures(study, {trial.stimulus.file for trial in findings.trials}, folder / "stimuli")
+            writer.add(findings)
+            qualities.append(findings.tables["quality"].assign(participant=gaze.session.participant))
+            rows = findings.tables["areas"].itertuples()
+            doubtful.update(
+                f"{r.area} of {r.stimulus}" for r in rows if (r.too_small or r.too_close) and not r.excluded
+            )
+        if not qualities:
+            raise GazekitError(f"{study.root} has no session with video. Run: gazekit collect")
+        writer.finish()
+    return Exported(out, pd.concat(qualities, ignore_index=True), doubtful, bool(of_stimuli))
+
+
+def _areas(sessions: Sequence[Session], file: str | Path | None) -> dict[str, tuple[Area, ...]]:
+    """Those of the file, or else for each stimulus those that it was last recorded with."""
+    sizes_px: dict[str, tuple[int, int]] = {}
+    areas: dict[str, tuple[Area, ...]] = {}
+    for session in map(open_session, (each.folder for each in sorted(sessions, key=lambda each: each.order))):
+        if not isinstance(session, LiveSession) or session.device is None:
+            continue
+        for step in session.setup.plan.step if session.setup.plan else ():
+            for stimulus in step.loaded if isinstance(step, Trials) else ():
+                if sizes_px.setdefault(stimulus.name, stimulus.size_px) != stimulus.size_px and (
+                    file or areas.get(stimulus.name) or stimulus.areas
+                ):
+                    raise GazekitError(
+                        f"{stimulus.name} has another size in {session} than before, so its areas can't hold for "
+                        "both. Export those participants apart, with --participant."
+                    )
+                areas[stimulus.name] = stimulus.areas
+        if file and session.setup.plan is None:
+            sizes_px |= {
+                record.text: session.device.screen_px for record in session.records if isinstance(record, Marked)
+            }
+    return read_areas(Path(file), sizes_px) if file else {name: own for name, own in areas.items() if own}
+
+
+def _copy_pictures(study: Study, files: set[str | None], folder: Path) -> None:
+    for file in filter(None, files):
+        if not (study.stimuli / file).is_file():
+            raise GazekitError(f"The stimulus {study.stimuli / file} is missing. Restore it from a backup.")
+        if not (folder / file).exists():
+            folder.mkdir(exist_ok=True)
+            shutil.copyfile(study.stimuli / file, folder / file)

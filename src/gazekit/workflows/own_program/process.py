@@ -1,0 +1,119 @@
+"""An engine in a process of its own. A thread would share Python's lock with the user's drawing loop.
+
+The user's side has no thread either. It reads what has arrived whenever it is asked for something.
+"""
+
+import multiprocessing
+import queue
+import signal
+import threading
+from collections import deque
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from gazekit.errors import GazekitError
+from gazekit.runs.run import Run
+from gazekit.tracking.gaze import Gaze
+from gazekit.workflows.own_program.engine import Engine
+
+KEPT_GAZES = 108_000
+"""An hour's, for a program that never asks for them."""
+CLOSING_S = 30
+
+
+class _Answer(NamedTuple):
+    value: Any = None
+    error: Exception | None = None
+
+
+class _Stopped(NamedTuple):
+    error: Exception
+
+
+class EngineProcess:
+    def __init__(self, run: Run, **options: Any) -> None:
+        from joblib.externals.loky.backend import get_context
+
+        self.gazes: deque[Gaze] = deque(maxlen=KEPT_GAZES)
+        self.latest: Gaze | None = None
+        self._answers: deque[_Answer] = deque()
+        self._failure: Exception | None = None
+        self._pipe, far_end = multiprocessing.Pipe()
+        with far_end:  # loky does not import the user's script again, so that needs no __main__ guard
+            self._process = get_context("loky").Process(target=_serve, args=(far_end, run, options), daemon=True)
+            self._process.start()
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Waits for at most a frame, beside the work itself."""
+        self.tell(method, *arguments, wants_answer=True)
+        while not self._answers:
+            self.receive(wait=True)
+        value, error = self._answers.popleft()
+        if error:
+            raise error
+        return value
+
+    def tell(self, method: str, *arguments: Any, wants_answer: bool = False) -> None:
+        with suppress(OSError):  # what has ended it is told by `receive`
+            self._pipe.send((method, arguments, wants_answer))
+
+    def receive(self, wait: bool = False) -> None:
+        """Takes all that has arrived. Raises what has stopped the engine."""
+        try:
+            while not self._failure and (wait or self._pipe.poll()):
+                wait = False
+                for message in self._pipe.recv():
+                    if isinstance(message, Gaze):
+                        self.gazes.append(message)
+                        self.latest = message
+                    elif isinstance(message, _Answer):
+                        self._answers.append(message)
+                    else:
+                        self._failure = message.error
+        except (EOFError, OSError):
+            self._failure = GazekitError("The tracker has stopped. What it has recorded is kept.")
+        if self._failure:
+            raise self._failure
+
+    def close(self) -> None:
+        """The engine ends when its pipe does, as it also would if this program were killed."""
+        self._pipe.close()
+        self._process.join(CLOSING_S)
+
+
+def _serve(pipe: Connection, run: Run, options: dict[str, Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the user's program's to handle
+    outbox: queue.SimpleQueue[Gaze | _Answer | _Stopped] = queue.SimpleQueue()
+    sender = threading.Thread(target=_send, args=(pipe, outbox))
+    sender.start()
+    try:
+        with Engine(run, **options) as engine:
+            for gaze in engine:
+                outbox.put(gaze)
+                while pipe.poll():
+                    method, arguments, wants_answer = pipe.recv()
+                    if (answer := _carry_out(engine, method, arguments)).error and not wants_answer:
+                        raise answer.error
+                    if wants_answer:
+                        outbox.put(answer)
+    except Exception as error:
+        outbox.put(_Stopped(error))
+    sender.join()
+
+
+def _carry_out(engine: Engine, method: str, arguments: tuple[Any, ...]) -> _Answer:
+    try:
+        return _Answer(getattr(engine, method)(*arguments))
+    except GazekitError as error:
+        return _Answer(error=error)
+
+
+def _send(pipe: Connection, outbox: "queue.SimpleQueue[Gaze | _Answer | _Stopped]") -> None:
+    """On a thread, since the pipe fills up while the user's program waits."""
+    with suppress(OSError):
+        while True:
+            messages = [outbox.get(), *(outbox.get() for _ in range(outbox.qsize()))]
+            pipe.send(messages)
+            if isinstance(messages[-1], _Stopped):
+                return

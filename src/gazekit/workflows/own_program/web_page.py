@@ -1,0 +1,33 @@
+"""The tracker behind `webgazer.js`. It stores nothing."""
+
+from collections.abc import Sequence
+
+from gazekit.geometry.arrays import Image
+from gazekit.protocols.scene import Point
+from gazekit.recording.devices.device import Device
+from gazekit.recording.study import Study
+from gazekit.runs.run import newest_run_for
+from gazekit.runs.shipped import shipped_run
+from gazekit.tracking.learning import Learner
+from gazekit.tracking.notes import trouble
+from gazekit.tracking.predictor import Predictor
+from gazekit.tracking.smoothing import FixationFilter
+from gazekit.workflows.own_program.calibration import Calibration, Dot
+
+
+class WebPageTracker:
+    def __init__(self, study: Study, participant: str, device_name: str, device: Device) -> None:
+        run = newest_run_for(study, participant, device_name, seen_device=True)
+        run = run or shipped_run(study, {device_name: device})
+        self._predictor = Predictor(run, participant=participant, device=device_name, described=device)
+        self._predictor.drop_stale_session()
+        self._learner, self._smooth = Learner(self._predictor), FixationFilter()
+        self._calibration = Calibration(self._predictor, self._learner)
+
+    def __call__(self, frame_bgr: Image, time_ns: int) -> tuple[Point | None, list[str]]:
+        gaze = self._predictor.predict(frame_bgr, time_ns)
+        self._learner.remember(time_ns)
+        return self._smooth(gaze).point_px, list(filter(None, [trouble(gaze)]))
+
+    def teach(self, dots: Sequence[Dot], afresh: bool) -> None:
+        self._calibration.teach(dots, afresh)
