@@ -2,7 +2,7 @@
 
     python benchmarks/loader.py STUDY
 
-Both give the three images, the gaze and the head's angles as tensors. Opening is timed apart from the first epoch.
+Both give the three images, the gaze and the head's angles as tensors. Opening is timed apart from the draws.
 """
 
 import sys
@@ -10,10 +10,11 @@ import tempfile
 import time
 
 import datasets
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, RandomSampler
 
 import gazekit
 
+DRAWS = 20_000
 IMAGES, ANGLES = ["face", "left_eye", "right_eye"], ["pitch_rad", "yaw_rad", "head_pitch_rad", "head_yaw_rad"]
 
 
@@ -28,9 +29,9 @@ def hugging_face(study: gazekit.Study, images: list[str], cache: str):
 
 def rate(rows, workers: int) -> float:
     started_s = time.perf_counter()
-    for _ in DataLoader(rows, batch_size=64, shuffle=True, num_workers=workers):
+    for _ in DataLoader(rows, batch_size=64, sampler=RandomSampler(rows, num_samples=DRAWS), num_workers=workers):
         pass
-    return len(rows) / (time.perf_counter() - started_s)
+    return DRAWS / (time.perf_counter() - started_s)
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import screeninfo
 
-from gazekit.collector.hardware import hardware_difference, turned
+from gazekit.collector.hardware import as_the_system_counts, hardware_difference, in_scaled_pixels, turned
 from gazekit.collector.naming import probably_meant
 from gazekit.display.screens import find_monitor, plausible_size_mm
 from gazekit.recording.devices.device import Device
@@ -83,3 +83,12 @@ def test_a_device_finds_its_monitor_among_several(monkeypatch):
 )
 def test_a_slip_is_told_from_a_new_name(name, meant):
     assert probably_meant(name, ["p01", "laptop"]) == meant
+
+
+def test_a_retina_screen_is_one_device_in_points_and_in_pixels(monkeypatch):
+    in_points = Device(kind="laptop", screen={"width_px": 1470, "height_px": 956, "diagonal_in": 13.6})
+    in_pixels = in_scaled_pixels(in_points, (2940, 1912), 2)
+    assert (in_pixels.screen_px, in_pixels.screen_size_mm) == ((2940, 1912), pytest.approx(in_points.screen_size_mm))
+    assert in_scaled_pixels(in_points, (3840, 2160), 2) == in_points
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert as_the_system_counts(in_pixels, SimpleNamespace(size_px=(1470, 956))) == in_points

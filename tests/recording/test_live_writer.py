@@ -1,6 +1,13 @@
+import contextlib
+from dataclasses import replace
+
+import av
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from gazekit.errors import GazekitError
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Issued, Shown
@@ -9,6 +16,8 @@ from gazekit.recording.live.writer import SessionWriter
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 from gazekit.video.camera import Frame
+from gazekit.video.decoder import Video
+from gazekit.video.muxer import EncodedFrame, Muxer
 
 MS = 1_000_000
 
@@ -21,7 +30,7 @@ def study(tmp_path):
 @pytest.fixture
 def writer(study):
     device = Device(kind="laptop", screen={"width_px": 800, "height_px": 600})
-    setup = Setup(front_end="simulated", consent=None, stage=Stage("laptop", 800, 600))
+    setup = Setup(front_end="simulated", consent=None, stage=Stage("laptop", 800, 600), frame_px=(64, 48))
     writer = SessionWriter.create(study, "p01", "laptop", device, setup, SessionInfo(content="live"))
     for scene, (ms, source) in enumerate([(100, "explicit"), (200, None), (300, "implicit")]):
         writer.add(Issued(scene=scene, source=source))
@@ -80,3 +89,40 @@ def test_one_changed_byte_is_named(study, writer, name):
     path.write_bytes(path.read_bytes()[:20] + b"?" + path.read_bytes()[21:])
     (message,) = study.sessions()[0].damage()
     assert str(path) in message
+
+
+def encoded(codec, count=8):
+    """As a browser's, with a keyframe first and fifth. Each is as bright as its time."""
+    encoder = av.CodecContext.create({"h264": "libx264", "vp9": "libvpx-vp9"}[codec], "w")
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.gop_size = 64, 48, "yuv420p", 4
+    encoder.options = {"tune": "zerolatency", "sc_threshold": "0"} if codec == "h264" else {"lag-in-frames": "0"}
+    pictures = (av.VideoFrame.from_ndarray(np.full((48, 64, 3), 30 * n, np.uint8), "bgr24") for n in range(count))
+    packets = [packet for picture in pictures for packet in encoder.encode(picture)]
+    return [EncodedFrame(n, (300 + 30 * n) * MS, codec, p.is_keyframe, bytes(p)) for n, p in enumerate(packets)]
+
+
+@pytest.mark.parametrize("codec", ["h264", "vp9"])
+def test_a_browsers_video_goes_on_from_its_last_keyframe_and_no_frame_counts_twice(study, writer, codec):
+    frames = encoded(codec)
+    assert writer.add_encoded(frames[:6])
+    writer.close()
+    again = SessionWriter(study.sessions()[0])
+    assert not again.add_encoded(frames[6:]) and again.add_encoded(frames[4:])
+    again.end(completed=True)
+    (session,) = study.sessions()
+    assert session.frame_times_ns().tolist() == [each.time_ns for each in frames]
+    assert [picture.mean() for _, picture in session.frames(range(8))] == pytest.approx(range(0, 240, 30), abs=6)
+
+
+@pytest.mark.parametrize("codec", ["h264", "vp9"])
+@given(data=st.data())
+def test_garbled_video_is_refused_or_stored_and_never_breaks_a_reader(tmp_path_factory, codec, data):
+    frames, path = encoded(codec, 3), tmp_path_factory.mktemp("garbled") / "video.mp4"
+    for index, each in enumerate(frames):
+        start, noise = data.draw(st.integers(0, len(each.content))), data.draw(st.binary(min_size=1, max_size=12))
+        frames[index] = replace(each, content=each.content[:start] + noise + each.content[start + len(noise) :])
+    with contextlib.suppress(GazekitError):
+        with contextlib.closing(Muxer(path, frames[0], (64, 48))) as muxer:
+            for each in frames:
+                muxer.write(each)
+        assert all(picture.shape[2] == 3 for _, picture in Video(path))

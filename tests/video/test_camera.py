@@ -1,6 +1,8 @@
 import contextlib
 import itertools
+import sys
 import time
+import types
 from unittest.mock import Mock
 
 import cv2
@@ -86,3 +88,20 @@ def test_an_unplugged_camera_is_reported_and_released(capture, monkeypatch):
 def test_a_missing_camera_is_named(source, message):
     with pytest.raises(GazekitError, match=message):
         Camera(source)
+
+
+def test_on_macos_opening_waits_for_the_answer_to_the_systems_question(monkeypatch):
+    """With stand-ins for OpenCV's capture and for AVFoundation."""
+    statuses = [0, 0, 3]
+    cameras = types.SimpleNamespace(authorizationStatusForMediaType_=lambda _: statuses.pop(0))
+    monkeypatch.setitem(sys.modules, "objc", types.SimpleNamespace(lookUpClass=lambda _: cameras))
+    monkeypatch.setattr("sys.platform", "darwin")
+    picture = np.zeros((48, 64, 3), np.uint8)
+
+    def capture(index):
+        is_allowed = not statuses
+        return Mock(isOpened=lambda: is_allowed, read=lambda: (True, picture))
+
+    monkeypatch.setattr("cv2.VideoCapture", capture)
+    with Camera(0) as camera:
+        assert camera.size_px == (64, 48)

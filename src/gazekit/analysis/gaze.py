@@ -1,5 +1,6 @@
 """The gaze in every frame of some sessions, on any number of workers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -33,6 +34,7 @@ class _Choice(NamedTuple):
     session: Session
     run: Run | None
     sides: DriftFrom
+    workers: int
 
 
 class _Stretch(NamedTuple):
@@ -47,7 +49,10 @@ def gaze_of(
     """In the order of the sessions. One without frames is left out."""
     step = SESSIONS_A_WORKER * workers.count
     for start in range(0, len(sessions), step):
-        choices = [_Choice(study, open_session(each.folder), run, sides) for each in sessions[start : start + step]]
+        choices = [
+            _Choice(study, open_session(each.folder), run, sides, workers.count)
+            for each in sessions[start : start + step]
+        ]
         chosen = {choice.session.folder: stretches for choice, stretches in workers.run(_choose, choices)}
         tasks, found = [stretch for stretches in chosen.values() for stretch in stretches], {}
         for done, (stretch, frames) in enumerate(workers.run(_predict, tasks), 1):
@@ -61,13 +66,15 @@ def gaze_of(
 
 def _choose(choice: _Choice) -> list[_Stretch]:
     """The session comes back with what it has read of its files."""
-    study, session, run, sides = choice
+    study, session, run, sides, workers = choice
     times_ns = session.frame_times_ns()
     if times_ns is None or not len(times_ns):
         return []
     with one_thread():
         model = model_for(study, session, run, sides)
-    bounds = np.linspace(0, len(times_ns), 2 + (len(times_ns) - 1) // FRAMES_A_TASK).astype(int).tolist()
+    count = math.ceil(len(times_ns) / FRAMES_A_TASK)
+    count += -count % workers * (count > workers)  # so that they finish together
+    bounds = np.linspace(0, len(times_ns), count + 1).astype(int).tolist()
     return [_Stretch(session, model, range(*pair)) for pair in pairwise(bounds)]
 
 

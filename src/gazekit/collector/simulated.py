@@ -27,6 +27,8 @@ DISTANCE_MM: dict[Kind, float] = {"phone": 320, "tablet": 420, "laptop": 550, "d
 _FRAMES_BEFORE_PRESS = 3
 """A shrinking circle's earlier frames are never used, so they are not drawn."""
 
+Film = Callable[[Point, int], Image]
+"""From where the participant looks, and the time, to the camera's picture."""
 Viewer = Callable[[Scene], Sequence[tuple[Point, float]]]
 """From a trial's scene to where the participant looks in it, and for how many seconds."""
 
@@ -60,13 +62,16 @@ def simulate_session(
     progress: Progress = silent,
     viewer: Viewer = lambda scene: [],
     judge: Judge | None = None,
+    film: Film | None = None,
 ) -> Path:
     """Records one session and returns its folder. A device that is new to the study is described there."""
     stage = Stage(device.kind, device.screen.width_px, device.screen.height_px)
     setup = Setup(front_end="simulated", consent=None, stage=stage, plan=plan, seed=seed)
     recorder = Recorder.start(Destination(study, participant, device_name, device), setup, session_info(plan.name))
     recorder.judge = judge or recorder.judge
-    sitter = _Responder(recorder, SimulatedParticipant(participant, device, seed), np.random.default_rng(seed), viewer)
+    sitter = _Responder(
+        recorder, film or SimulatedParticipant(participant, device, seed).frame, np.random.default_rng(seed), viewer
+    )
     while not recorder.runner.finished:
         sitter.watch_scene()
         progress(f"Simulating {participant} at {device_name}", round(100 * recorder.runner.share_done), 100)
@@ -78,10 +83,8 @@ def simulate_session(
 class _Responder:
     """Reacts to each scene as a willing person would."""
 
-    def __init__(
-        self, recorder: Recorder, participant: SimulatedParticipant, rng: np.random.Generator, viewer: Viewer
-    ) -> None:
-        self._recorder, self._participant, self._rng, self._viewer = recorder, participant, rng, viewer
+    def __init__(self, recorder: Recorder, film: Film, rng: np.random.Generator, viewer: Viewer) -> None:
+        self._recorder, self._frame, self._rng, self._viewer = recorder, film, rng, viewer
         self._stage = recorder.runner.stage
         self._now_ns, self._frame_numbers = 0, itertools.count()
         self._look_px: Point = (self._stage.width / 2, self._stage.height / 2)
@@ -144,7 +147,7 @@ class _Responder:
         """The last frame comes just before `end_ns`."""
         self._look_px = look_px
         for time_ns in reversed(range(end_ns - period_ns // 10, start_ns, -period_ns)):
-            frame_bgr = self._participant.frame(look_px, time_ns)
+            frame_bgr = self._frame(look_px, time_ns)
             self._recorder.add_frame(Frame(next(self._frame_numbers), time_ns, frame_bgr))
 
 

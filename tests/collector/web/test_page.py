@@ -231,6 +231,10 @@ def test_the_live_dot_is_drawn_where_the_tracker_says_and_only_five_dots_are_sto
     person.button("See your gaze")
     person.button("Skip")
     assert math.dist(person.until("drawn.discs['#2f62e8']")[:2], (480, 384)) < 1
+    person.page.route("**/frames", lambda route: route.abort())
+    person.until("drawn.texts['Waiting for the connection']")
+    person.page.unroute_all(behavior="ignoreErrors")
+    person.until("drawn.discs['#2f62e8']")
     person.press()
     person.reads("Hello, p01")
     assert not study.recordings.exists()

@@ -17,7 +17,8 @@ MISSING = 2
 
 class EyeTracker(EyeTrackerDevice):
     EVENT_CLASS_NAMES = ["MonocularEyeSampleEvent"]
-    __slots__ = ["_is_recording", "_keeps_video", "_tracker", "_trials"]
+    _latest_sample: list[Any] | None
+    _latest_gaze_position: tuple[float, float] | None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -31,8 +32,9 @@ class EyeTracker(EyeTrackerDevice):
         if enable and self._tracker is None:
             own = {name: str(value) or None for name, value in self.getConfiguration()["gazekit"].items()}
             study = gazekit.Study(own["study"] or "study")
-            whose = {"participant": own["participant"], "device": own["device"]}
-            self._tracker = gazekit.Tracker(study, **whose, camera=own["camera"] or 0, background=True)
+            self._tracker = gazekit.Tracker(
+                study, participant=own["participant"], device=own["device"], camera=own["camera"] or 0, background=True
+            )
             if self._keeps_video:
                 self._tracker.record(study, consent=True)
         elif not enable and self._tracker:

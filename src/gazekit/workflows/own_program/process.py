@@ -4,6 +4,7 @@ The user's side has no thread either. It reads what has arrived whenever it is a
 """
 
 import multiprocessing
+import os
 import queue
 import signal
 import threading
@@ -20,6 +21,8 @@ from gazekit.workflows.own_program.engine import Engine
 KEPT_GAZES = 108_000
 """An hour's, for a program that never asks for them."""
 CLOSING_S = 30
+NICENESS = 5
+"""Where cores are few, the drawing comes first."""
 
 
 class _Answer(NamedTuple):
@@ -84,6 +87,8 @@ class EngineProcess:
 
 def _serve(pipe: Connection, run: Run, options: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the user's program's to handle
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
     outbox: queue.SimpleQueue[Gaze | _Answer | _Stopped] = queue.SimpleQueue()
     sender = threading.Thread(target=_send, args=(pipe, outbox))
     sender.start()

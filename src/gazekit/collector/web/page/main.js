@@ -85,9 +85,10 @@ async function use(choice, { participant, pictures }, device) {
   if (samples === null) return;
   agreement = null; // from now on the host knows who has agreed
   const result = `The host has ${samples} sample${samples === 1 ? "" : "s"} from this session. The camera is off.`;
-  const link = (await request("greeting").catch(() => null))?.link;
+  const { link, devices } = await request("greeting").catch(() => ({}));
+  const title = whyStopped ? "Stopped" : (devices?.[device]?.share_done ?? null) === null ? "Done" : "Saved, with some left to do";
   const buttons = link?.completion_url ? ["Complete the study", "Back"] : ["Back", ""];
-  const answer = await notice(whyStopped ? "Stopped" : "Done", `${whyStopped ?? ""} ${result}`.trim(), ...buttons, { isUnasked: true });
+  const answer = await notice(title, `${whyStopped ?? ""} ${result}`.trim(), ...buttons, { isUnasked: true });
   if (link?.completion_url && answer === "first") complete(link);
 }
 
