@@ -78,11 +78,13 @@ def test_other_areas_a_strict_rule_and_files_that_are_not_ours(viewing, gazekit,
     assert "Too small or too close" in gazekit("export", "--out", tmp_path / "out", *options).stdout
     assert "<b>dot" not in "".join(path.read_text() for path in (tmp_path / "out").glob("*.html"))
     (tmp_path / "out/notes.txt").write_text("mine")
+    (killed := tmp_path / "out/.gazekit-export-unfinished").mkdir()
     gazekit("export", "--out", tmp_path / "out", "--max-error", 0.01, *options)
     areas = pd.read_csv(tmp_path / "out/areas.csv")
     assert areas["area"].tolist() == ["'=<b>dot</b>", "next"] and areas[["too_small", "excluded"]].all(axis=None)
     assert pd.read_csv(tmp_path / "out/quality.csv")["reason"].tolist() == ["accuracy worse than 0.01°"]
-    assert (tmp_path / "out/notes.txt").exists()
+    assert (tmp_path / "out/notes.txt").exists() and not killed.exists()
+    assert "another format" in gazekit("export", "--out", tmp_path / "out", "--format", "bids", *options, code=1).stderr
     assert "no session with video" in gazekit("export", "--study", tmp_path, "--out", tmp_path / "x", code=1).stderr
     assert not (tmp_path / "x").exists()
 

@@ -36,12 +36,16 @@ def test_a_cluster_without_workers_is_named(gazekit, built_study):
     assert "has no workers. Run: dask worker" in result.stderr
 
 
-def test_training_and_an_experiment_on_a_cluster_give_what_they_give_here(gazekit, own_study):
+def test_training_an_experiment_and_an_export_on_a_cluster_give_what_they_give_here(gazekit, own_study, tmp_path):
     train = ["train", "--devices", "tablet", "--epochs", 2, "--holdout", "none", "--study", own_study.root]
     experiment = ["experiment", "k-fold", "--model", "linear", "--study", own_study.root]
+    export = ["export", "small", "--participant", "p01", "--study", own_study.root, "--out"]
     with local_cluster(2) as cluster:
+        gazekit(*export, tmp_path / "there", "--cluster", cluster.scheduler_address)
         gazekit(*train, "--name", "there", "--cluster", cluster.scheduler_address)
         there = gazekit(*experiment, "--cluster", cluster.scheduler_address).stdout
+    gazekit(*export, tmp_path / "here", "--jobs", 1)
+    assert (tmp_path / "here/gaze.csv").read_bytes() == (tmp_path / "there/gaze.csv").read_bytes()
     gazekit(*train, "--name", "here", "--jobs", 1)
     shutil.rmtree(own_study.root / "experiments")
     assert gazekit(*experiment, "--jobs", 1).stdout == there

@@ -14,8 +14,26 @@ from gazekit.errors import GazekitError
 from gazekit.version import __version__
 from gazekit.wording import printable
 
+JOBS = {
+    "Begin": ("demo", "start"),
+    "Collect": ("collect", "serve", "invite", "calibrate", "import"),
+    "Make a model": ("build-dataset", "train", "evaluate", "adapt"),
+    "Use it": ("track", "predict", "export"),
+    "Compare models": ("experiment", "score"),
+    "Look after a study": ("status", "check", "forget"),
+}
+"""The commands, as --help groups them."""
+
 
 class _Commands(TyperGroup):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        commands: Any = self.commands
+        for job, names in JOBS.items():
+            for name in names:
+                commands[name] = commands.pop(name)
+                commands[name].rich_help_panel = job
+        super().format_help(ctx, formatter)
+
     def invoke(self, ctx: Any) -> Any:
         """Typer spells out the control codes in its own usage errors, but not in those that a command raises."""
         try:

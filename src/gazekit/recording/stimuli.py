@@ -1,6 +1,7 @@
 """Reads the stimuli that a protocol names, and keeps their pictures in the study under the hashes of their bytes."""
 
 import hashlib
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from gazekit.video.images import IMAGE_SUFFIXES, for_showing, upright_size
 
 COLUMNS = ("image", "text", "name", "seconds", "condition")
 MAX_NAME_LETTERS = 60
+_CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _Found = list[tuple[Stimulus, Path | None]]
 """Each with its image's file."""
 
@@ -101,14 +103,14 @@ def _image(name: str, path: Path) -> Stimulus:
 
 
 def _text(name: str, text: str) -> Stimulus:
-    lines = lines_of("".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text.strip()))
+    lines = lines_of(_CONTROL_CODES.sub(" ", text).strip())
     if not 0 < len(lines) <= MAX_LINES:
         raise GazekitError(f"a text takes 1 to {MAX_LINES} lines, and this one {len(lines)}. Split it into trials.")
     return Stimulus(name=name, lines=lines, size_px=(TEXT_WIDTH_PX, LINE_PX * len(lines)))
 
 
 def _name_of(text: str) -> str:
-    words = " ".join(text.split())
+    words = " ".join(_CONTROL_CODES.sub(" ", text).split())
     is_short = len(words) <= MAX_NAME_LETTERS
     return words if is_short else f"{words[:MAX_NAME_LETTERS]}… {hashlib.sha256(text.encode()).hexdigest()[:4]}"
 
