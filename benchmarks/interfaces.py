@@ -10,6 +10,7 @@ recording.py.
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -64,8 +65,19 @@ def timings(source: Path, study: Path, video: Path, large: bool) -> Iterator[tup
         "build-dataset, nothing new": ["build-dataset"],
         "status": ["status"],
         "check": ["check"],
+        "check, nothing new": ["check"],
         "train, one participant": ["train", "--participant", "p0", "--name", "own", "--limit", "laptop=25"],
         "train --model linear-mixed": ["train", "--model", "linear-mixed", "--name", "all"],
+        "train, 40 samples or all of a laptop": [
+            "train",
+            "--participant",
+            "p0",
+            "--devices",
+            "laptop",
+            "--name",
+            "one",
+        ],
+        "invite --count 100": ["invite", "--count", 100, "--out", study / "links"],
         "evaluate": ["evaluate", "own"],
         "adapt": ["adapt", "own", *WHO, "--samples", 200],
         "experiment within-person, 2 folds": ["experiment", "within-person", "--model", "linear", "--folds", 2],
@@ -111,7 +123,9 @@ def web_timings(study: Path, still: Path, frames: int) -> Iterator[tuple[str, fl
             opening = {"device": "laptop", "participant": "p0", "layout": layout, "frame_px": frame.shape[1::-1]}
             visit, jpeg = json.loads(call("watch", json.dumps(opening).encode())), encode_jpeg(frame)
             for number in range(frames):
-                answer = call(f"visits/{visit}/frames", FRAME_HEADER.pack(number * 66_000_000, 0, len(jpeg)) + jpeg)
+                answer = call(
+                    f"visits/{visit}/frames", FRAME_HEADER.pack(number * 66_000_000, 0, len(jpeg), 0, True) + jpeg
+                )
             assert any(character.isdigit() for character in answer.decode()), answer
             yield "Web: the live dot", time.perf_counter() - started_s
         finally:
@@ -128,6 +142,7 @@ def main() -> None:
     table: dict[str, list[str]] = {}
     for copies in sorted({0, arguments.copies}):
         with tempfile.TemporaryDirectory() as scratch:
+            os.environ["XDG_STATE_HOME"] = scratch
             source = sources(person, Path(scratch, "source"), copies)
             for name, took_s in timings(source, Path(scratch, "study"), video, copies > 0):
                 table.setdefault(name, []).append(f"{took_s:.1f} s ({took_s / floor_s:.0f}×)")

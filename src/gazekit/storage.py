@@ -129,6 +129,20 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
+def folder_state(folder: Path) -> str:
+    """A key that changes whenever a file in it is written, replaced, added or removed. No file is read."""
+    states, waiting = [], [os.fspath(folder)]
+    while waiting:
+        with os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):  # a broken link, or another command at work
+                    state = entry.stat()
+                    states.append((entry.path, state.st_size, state.st_mtime_ns, state.st_ctime_ns))
+                    waiting += [entry.path] * entry.is_dir(follow_symlinks=False)
+                    states += [(uuid.uuid4().hex, 0, 0, 0)] * (entry.is_symlink() and entry.is_dir())  # not followed
+    return digest(sorted(states))
+
+
 def disk_bytes(path: Path) -> int:
     total = 0
     for file in [path, *path.rglob("*")]:

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 from playwright.sync_api import sync_playwright
 
 import gazekit as gk
 from gazekit.analysis.dwell import doubts, dwell
+from gazekit.collector.simulated import simulate_session
 from gazekit.protocols.stimulus import Area
+from gazekit.recording.stimuli import protocol_for
 
 
 def dwell_s(folder):
@@ -115,6 +118,18 @@ def test_sessions_without_trials_are_exported_too(own_study, tmp_path):
     made = gk.export(own_study, tmp_path / "out", gk.load_run(own_study), participants=["p02"], drift="none")
     assert made.quality["trials"].tolist() == [0, 0] and made.quality["accuracy_deg"].isna().all()
     assert len(pd.read_csv(made.folder / "gaze.csv")) > 200 and pd.read_csv(made.folder / "areas.csv").empty
+
+
+def test_another_picture_of_the_same_name_keeps_its_own_areas(viewing, tmp_path):
+    study = gk.Study(shutil.copytree(viewing.study.root, tmp_path / "study"))
+    PIL.Image.new("RGB", (1600, 900)).save(tmp_path / "beach.png")
+    (tmp_path / "areas.csv").write_text("stimulus,area,x,y,width,height\nbeach,all,0,0,1600,900\n")
+    (tmp_path / "other.toml").write_text('[[step]]\nkind = "trials"\nstimuli = "."\nseconds = 0.5\n')
+    simulate_session(study, "p01", "laptop", study.device("laptop"), protocol_for(study, tmp_path / "other.toml"))
+    areas = pd.read_csv(gk.export(study, tmp_path / "out", participants=["p01"]).folder / "areas.csv")
+    assert areas.query("stimulus == 'beach.png'")["area"].tolist() == ["left", "right", "all"]
+    with pytest.raises(gk.GazekitError, match="not the same picture"):
+        gk.export(study, tmp_path / "out", areas=tmp_path / "areas.csv")
 
 
 def box(name, x, y, side):

@@ -49,7 +49,7 @@ def test_iohub_records_calibrates_and_feeds_regions(own_study, looking, psychopy
     found = psychopy(Path(__file__).with_name("psychopy_experiment.py"), own_study.root, looking.steady_path)
     (ages_s, *position), looks = np.transpose(found["samples"]), np.array(found["looks"])
     assert found["before"] is None and len(ages_s) > 60 and ages_s.min() > 0 and ages_s.max() < 4
-    assert looks.mean(axis=0).min() > 0.25 and not looks.all(axis=1).any()
+    assert looks.mean(axis=0).min() > 0.25 and looks.all(axis=1).mean() < 0.1  # the gaze may move between two
     on_the_left = np.median(np.array(position)[:, position[0] < 0], axis=1)
     assert on_the_left == pytest.approx([1.6 * (300 / 1920 - 0.5), 0.5 - 250 / 1080], abs=0.1)
     assert found["calibration"]["RESULT"] in ("CALIBRATION_OK", "CALIBRATION_ABORTED")  # the clip looks elsewhere

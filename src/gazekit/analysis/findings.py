@@ -43,11 +43,11 @@ class Findings:
 
 
 def findings_of(gaze: SessionGaze, areas: Mapping[str, tuple[Area, ...]], rule: Exclusion) -> Findings:
-    """`areas` are by the name of their stimulus."""
+    """`areas` are by the key of their stimulus."""
     assert gaze.session.device is not None
     frames, times_ns = gaze.frames, gaze.frames["time_ns"].to_numpy()
     trials = [
-        trial._replace(stimulus=trial.stimulus.model_copy(update={"areas": areas.get(trial.stimulus.name, ())}))
+        trial._replace(stimulus=trial.stimulus.model_copy(update={"areas": areas.get(trial.stimulus.key, ())}))
         for trial in trials_of(gaze.session)
     ]
     period_ns = float(np.median(np.diff(times_ns))) if len(frames) > 1 else 1e9 / 30

@@ -31,7 +31,7 @@ class Replay:
             frames = gaze.iloc[slice(*gaze["time_s"].searchsorted(span_s))][["trial_time_s", *places]]
             found = fixations.iloc[slice(*fixations["onset_s"].searchsorted(span_s))]
             self._frames += len(frames)
-            self._stimuli[key := f"{stimulus.name} {stimulus.size_px}"] = stimulus.model_dump() | {
+            self._stimuli[key := stimulus.key] = stimulus.model_dump() | {
                 "texts": [vars(text) for text in stimulus.texts(Box(0, 0, *stimulus.size_px), INK)]
             }
             self._trials.append(

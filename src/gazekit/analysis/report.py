@@ -53,7 +53,7 @@ class Report:
     def __init__(self, rule: Exclusion) -> None:
         self._rule = rule
         self._quality: list[pd.DataFrame] = []
-        self._viewings: dict[tuple[str, tuple[int, int]], _Viewings] = {}
+        self._viewings: dict[str, _Viewings] = {}
 
     def add(self, findings: Findings) -> None:
         tables, participant = findings.tables, findings.session.participant
@@ -61,13 +61,13 @@ class Report:
         fixations = dict(list(tables["fixations"].query("not excluded").groupby("trial")))
         areas = dict(list(tables["areas"].groupby("trial")))
         for trial, is_excluded in zip(findings.trials, tables["trials"]["excluded"], strict=True):
-            key = trial.stimulus.name, trial.stimulus.size_px
+            key = trial.stimulus.key
             if is_excluded or (key not in self._viewings and len(self._viewings) == MAX_STIMULI):
                 continue
             own = self._viewings.setdefault(key, _Viewings(trial.stimulus))
             rows = fixations.get(trial.number, tables["fixations"][:0])
             found = rows[["stimulus_x_px", "stimulus_y_px", "duration_s"]].to_numpy(float)
-            own.trials, own.heat = own.trials + 1, own.heat + heat(found[:, :2], key[1], found[:, 2])
+            own.trials, own.heat = own.trials + 1, own.heat + heat(found[:, :2], trial.stimulus.size_px, found[:, 2])
             if len(own.paths) < MAX_PATHS:
                 own.paths.setdefault(participant, found)
             for row in areas[trial.number].itertuples() if trial.number in areas else ():
@@ -89,7 +89,7 @@ class Report:
         )
         table = Table(list(QUALITY_HEADS.values()), quality[list(QUALITY_HEADS)].to_numpy().tolist(), text_columns=4)
         sections = [Section("Summary", [Headlines(headlines), rule])]
-        sections += [Section(name, _blocks(own, folder)) for (name, _), own in self._viewings.items()]
+        sections += [Section(own.stimulus.name, _blocks(own, folder)) for own in self._viewings.values()]
         write_page(folder / REPORT_FILE, "Where people looked", [*sections, Section("Quality", [table])])
 
 

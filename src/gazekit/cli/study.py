@@ -47,6 +47,9 @@ def status(study: StudyOption = DEFAULT_STUDY) -> None:
 @app.command()
 def check(
     camera: Annotated[str | None, typer.Option(metavar="INDEX|VIDEO", help="Default: try the first six.")] = None,
+    every_byte: Annotated[
+        bool, typer.Option("--every-byte", help="Read unchanged files too, as for a failing disk.")
+    ] = False,
     models: ModelsOption = None,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
@@ -60,7 +63,7 @@ def check(
         mark = ("ok  ", "green") if finding.good else ("no  ", "yellow")
         out.print(Text.assemble(mark, (f"{finding.subject}: ", "bold"), finding.text))
     with progress_bars() as progress:
-        faults = workflow.damage(opened, progress)
+        faults = workflow.damage(opened, progress, every_byte)
     if faults:
         raise GazekitError("\n  ".join([f"{study} is damaged:", *faults]))
     sessions = len(opened.session_folders())

@@ -27,6 +27,11 @@ class Stimulus(Settings):
     condition: str = ""
     areas: tuple[Area, ...] = ()
 
+    @property
+    def key(self) -> str:
+        """Tells it from another protocol's stimulus of the same name."""
+        return repr((self.name, self.file, self.lines, self.size_px))
+
     def texts(self, box: Box, colour: str) -> list[Text]:
         """Its lines, centred, where it is shown in `box`."""
         scale = box.width / self.size_px[0]

@@ -39,7 +39,7 @@ class SessionInfo(Stored):
     content_sha256: str | None = None
     """Of what was imported, so that importing it again adds nothing."""
     source_key: str | None = None
-    """Of the names, sizes and times of a large data set's files, so that importing it again need not read them."""
+    """Of the names, sizes and times of the files that it came from, so that importing it again need not read them."""
     split: str | None = None
     """The part of its data set that the authors put it in, such as `train`."""
     face_mm: float | None = None

@@ -2,13 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gazekit.collector.background.system import check_listening
 from gazekit.dataset import damage as datasets
+from gazekit.dataset.folders import all_folders
 from gazekit.display.screens import monitors
 from gazekit.errors import GazekitError
 from gazekit.face.landmarkers import open_landmarker
@@ -18,6 +20,8 @@ from gazekit.recording.devices.plausibility import require_possible
 from gazekit.recording.session import DEVICE_FILE
 from gazekit.recording.study import Study, open_session
 from gazekit.runs import damage as runs
+from gazekit.storage import digest, folder_state, write_whole
+from gazekit.version import __version__
 from gazekit.video.camera import Camera
 
 CAMERAS_TRIED = 6
@@ -49,8 +53,8 @@ def check_computer(study: Study, camera: str | None = None) -> Iterator[Finding]
             yield Finding(subject, False, str(error))
 
 
-def damage(study: Study, progress: Progress = silent) -> list[str]:
-    """A message for each damaged file. This reads the whole study."""
+def damage(study: Study, progress: Progress = silent, every_byte: bool = False) -> list[str]:
+    """A message for each damaged file. What was whole at the last check is read only if it has been written since."""
     faults = []
     for path in sorted([*study.devices.glob("[!.]*.toml"), *study.recordings.glob(f"[!.]*/[!.]*/{DEVICE_FILE}")]):
         try:
@@ -58,16 +62,33 @@ def damage(study: Study, progress: Progress = silent) -> list[str]:
         except GazekitError as error:
             faults.append(str(error))
     folders = sorted(path for path in study.recordings.glob("[!.]*/[!.]*/[!.]*") if path.is_dir())
+    memory, whole = study.cache / "checked", set[str]()
+    known = set(memory.read_text(errors="replace").split()) if memory.is_file() and not every_byte else set()
+
+    def check(folders: Iterable[Path], read: Callable[[], list[str]]) -> list[str]:
+        state = digest(__version__, *map(folder_state, folders))
+        found = [] if state in known else read()
+        whole.update([] if found else [state])
+        return found
+
     for done, folder in enumerate(folders, 1):
-        try:
-            session = open_session(folder)
-            faults += session.damage()
-            _ = session.device
-        except GazekitError as error:
-            faults.append(str(error))
+        faults += check([folder], partial(_session_damage, folder))
         progress("Checking recordings", done, len(folders))
-    faults += datasets.damaged(study) + runs.damaged(study)
+    derived = [each.current for each in all_folders(study) if each.current.is_dir()]
+    faults += check(derived, lambda: datasets.damaged(study)) + runs.damaged(study)
+    if folders:
+        with suppress(OSError):  # a study may be read-only
+            write_whole(memory, "\n".join(sorted(whole)).encode())
     return [fault.replace(" Run: gazekit check", "") for fault in faults]
+
+
+def _session_damage(folder: Path) -> list[str]:
+    try:
+        session = open_session(folder)
+        faults, _ = session.damage(), session.device
+    except GazekitError as error:
+        return [str(error)]
+    return faults
 
 
 def _describe_cameras() -> str:

@@ -19,11 +19,9 @@ from gazekit.choices import DriftFrom, ExportFormat
 from gazekit.errors import GazekitError, unknown
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
-from gazekit.protocols.steps.trials import Trials
 from gazekit.protocols.stimulus import Area
 from gazekit.recording.areas import read_areas
-from gazekit.recording.live.log import Marked
-from gazekit.recording.live.session import LiveSession
+from gazekit.recording.live.trials import stimuli_of
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study, choose, open_session
 from gazekit.runs.run import Run
@@ -95,27 +93,19 @@ def export(
 
 
 def _areas(sessions: Sequence[Session], file: str | Path | None) -> dict[str, tuple[Area, ...]]:
-    """Those of the file, or else for each stimulus those that it was last recorded with."""
-    sizes_px: dict[str, tuple[int, int]] = {}
-    areas: dict[str, tuple[Area, ...]] = {}
-    for session in map(open_session, (each.folder for each in sorted(sessions, key=lambda each: each.order))):
-        if not isinstance(session, LiveSession) or session.device is None:
-            continue
-        for step in session.setup.plan.step if session.setup.plan else ():
-            for stimulus in step.loaded if isinstance(step, Trials) else ():
-                if sizes_px.setdefault(stimulus.name, stimulus.size_px) != stimulus.size_px and (
-                    file or areas.get(stimulus.name) or stimulus.areas
-                ):
-                    raise GazekitError(
-                        f"{stimulus.name} has another size in {session} than before, so its areas can't hold for "
-                        "both. Export those participants apart, with --participant."
-                    )
-                areas[stimulus.name] = stimulus.areas
-        if file and session.setup.plan is None:
-            sizes_px |= {
-                record.text: session.device.screen_px for record in session.records if isinstance(record, Marked)
-            }
-    return read_areas(Path(file), sizes_px) if file else {name: own for name, own in areas.items() if own}
+    """By the key of their stimulus: those of the file, or else those that it was last recorded with."""
+    in_order = (open_session(session.folder) for session in sorted(sessions, key=lambda session: session.order))
+    stimuli = {stimulus.key: stimulus for session in in_order for stimulus in stimuli_of(session)}
+    if file is None:
+        return {key: stimulus.areas for key, stimulus in stimuli.items() if stimulus.areas}
+    by_name = read_areas(Path(file), {stimulus.name: stimulus.size_px for stimulus in stimuli.values()})
+    for name, count in Counter(stimulus.name for stimulus in stimuli.values()).items():
+        if count > 1 and name in by_name:
+            raise GazekitError(
+                f"{file}: {name} is not the same picture, or screen, in all sessions, so its areas can't hold for all. "
+                "Export those participants apart, with --participant."
+            )
+    return {key: by_name[stimulus.name] for key, stimulus in stimuli.items() if stimulus.name in by_name}
 
 
 def _copy_pictures(study: Study, files: set[str | None], folder: Path) -> None:

@@ -52,7 +52,7 @@ class Validation(Step):
 
 def _in_words(verdict: Verdict) -> str:
     if verdict.error_deg is None:
-        return "Your eyes were not seen on the dots"
+        return "Your eyes could not be followed"
     return f"About {verdict.error_cm:.1f} cm or {verdict.error_deg:.1f}° off"
 
 

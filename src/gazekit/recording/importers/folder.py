@@ -23,7 +23,7 @@ from gazekit.recording.imported.sessions import (
     START_FILE,
     start_bytes,
 )
-from gazekit.recording.importing.incoming import Importer, Incoming, names_to_import
+from gazekit.recording.importing.incoming import Importer, Incoming, Unread, names_to_import
 from gazekit.recording.importing.stills import Folder, stills_files
 from gazekit.recording.importing.units import (
     events_start_s,
@@ -43,13 +43,14 @@ MAX_TIME_S = 9e9
 logger = logging.getLogger(__name__)
 
 
-def read_folder(study: Study, path: Path, participant: str | None, device: str | None) -> list[Incoming]:
+def read_folder(study: Study, path: Path, participant: str | None, device: str | None) -> list[Unread]:
     if not path.is_dir():
         hint = "Add: --format arrays" if path.suffix.lower() == ".npz" else "Name the session's folder."
         raise GazekitError(f"{path} is a file, not a folder. {hint}")
     if _is_session(path):
         participant = participant or choose("participant", None, study.participant_names())
-        return [_read_session(path, participant, device or choose("device", None, study.device_names()))]
+        name = path.name if path.name not in ("", "..") else path.resolve().name
+        return [Unread(path, participant, device or choose("device", None, study.device_names()), name, _read_session)]
     folders = [folder for folder in path.glob("[!._]*/[!.]*/[!.]*") if _is_session(folder)]
     if not folders:
         raise GazekitError(
@@ -61,7 +62,7 @@ def read_folder(study: Study, path: Path, participant: str | None, device: str |
     folders = [folder for folder in folders if folder.parts[-3] in participants]
     devices = names_to_import("device", device, (folder.parts[-2] for folder in folders))
     return [
-        _read_session(folder, participants[folder.parts[-3]], devices[folder.parts[-2]])
+        Unread(folder, participants[folder.parts[-3]], devices[folder.parts[-2]], folder.name, _read_session)
         for folder in folders
         if folder.parts[-2] in devices
     ]
@@ -72,8 +73,8 @@ def _is_session(path: Path) -> bool:
     return path.is_dir() and any((folder / name).is_file() for name in (DEVICE_FILE, LABELS_FILE, EVENTS_FILE))
 
 
-def _read_session(path: Path, participant: str, device_name: str) -> Incoming:
-    folder = Folder(path)
+def _read_session(session: Unread) -> Incoming:
+    folder = Folder(path := session.origin)
     device = read_device(folder / DEVICE_FILE)
     has_stills, has_events = (folder / LABELS_FILE).is_file(), (folder / EVENTS_FILE).is_file()
     if has_stills == has_events:
@@ -86,8 +87,7 @@ def _read_session(path: Path, participant: str, device_name: str) -> Incoming:
         info = SessionInfo(content="stills")
     else:
         info, files = SessionInfo(content="video"), _video_files(folder, device)
-    name = path.name if path.name not in ("", "..") else path.resolve().name
-    return Incoming(path, participant, device_name, name, info, files, device)
+    return Incoming(path, session.participant, session.device_name, session.name, info, files, device)
 
 
 def _video_files(folder: Folder, device: Device) -> dict[str, Path | bytes]:

@@ -34,6 +34,17 @@ class Incoming:
 
 
 @dataclass(frozen=True)
+class Unread:
+    """A session that lies wholly in the folder `origin`. It is not read again while nothing there has changed."""
+
+    origin: Path
+    participant: str
+    device_name: str
+    name: str
+    read: Callable[["Unread"], Incoming]
+
+
+@dataclass(frozen=True)
 class Deferred:
     """A session of a large data set. It is only listed at first, and then read by any worker."""
 
@@ -51,7 +62,7 @@ class Deferred:
 class Importer:
     """A format that `gazekit import` reads."""
 
-    read: Callable[[Study, Path, str | None, str | None], Iterable[Incoming | Deferred]]
+    read: Callable[[Study, Path, str | None, str | None], Iterable[Incoming | Unread | Deferred]]
     """From the path, and the participant and device that the user has named."""
     credit: str | None = None
     """For the card of a dataset that has sessions whose `dataset` is this importer's name."""

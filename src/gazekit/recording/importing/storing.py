@@ -21,11 +21,12 @@ from gazekit.recording.devices.device import Device
 from gazekit.recording.devices.plausibility import require_possible
 from gazekit.recording.imported.sessions import content_sha256
 from gazekit.recording.importing.copies import CopyJob, copy_deferred, unfinished_imports, with_description, write_files
-from gazekit.recording.importing.incoming import Deferred, Incoming
+from gazekit.recording.importing.incoming import Deferred, Incoming, Unread
 from gazekit.recording.names import name_key
 from gazekit.recording.session import SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study, open_session
 from gazekit.recording.tombstones import is_forgotten
+from gazekit.storage import folder_state
 
 WORTH_KEEPING_S = 30
 
@@ -56,7 +57,9 @@ class _Copy(NamedTuple):
     device: Device | None
 
 
-def store(study: Study, sessions: Iterable[Incoming | Deferred], workers: Workers, progress: Progress) -> ImportSummary:
+def store(
+    study: Study, sessions: Iterable[Incoming | Unread | Deferred], workers: Workers, progress: Progress
+) -> ImportSummary:
     """Copies every new session aside, and moves them in only when none has failed."""
     with importing(study) as aside:
         plan, jobs = _Plan(study), []
@@ -64,8 +67,15 @@ def store(study: Study, sessions: Iterable[Incoming | Deferred], workers: Worker
             if isinstance(session, Deferred):
                 jobs.append(CopyJob.of(study, session))
                 continue
+            keys = {}
+            if isinstance(session, Unread):
+                keys["source_key"] = folder_state(session.origin.resolve())
+                if plan.index.is_stored(plan.index.folder_for(session), keys["source_key"]):
+                    plan.already_there += 1
+                    continue
+                session = session.read(session)
             files = with_description(session.files, session.device)
-            info = session.info.model_copy(update={"content_sha256": content_sha256(files)})
+            info = session.info.model_copy(update=keys | {"content_sha256": content_sha256(files)})
             if plan.takes(session, info, copy := _Copy(aside / str(len(plan.copies)), session.device)):
                 write_files(copy.folder, files, progress)
                 info.write(copy.folder / SESSION_FILE)
@@ -168,7 +178,7 @@ class _StudyIndex:
         infos = map(SessionInfo.read, folder.glob(f"[!.]*/{SESSION_FILE}"))
         return {key for info in infos for key in (info.content_sha256, info.source_key)}
 
-    def folder_for(self, session: Incoming | Deferred) -> Path:
+    def folder_for(self, session: Incoming | Unread | Deferred) -> Path:
         """Names that differ only in letter case are one name, as they are on Windows and macOS."""
         folder = self._study.recordings
         for name in self._study.session_folder(session.participant, session.device_name, session.name).parts[-3:]:

@@ -35,6 +35,15 @@ def trials_of(session: Session) -> list[Trial]:
     return _shown(session, last_frame_ns) if session.setup.plan else _marked(session, last_frame_ns)
 
 
+def stimuli_of(session: Session) -> list[Stimulus]:
+    """All that it showed or was to show. This reads no video."""
+    if not isinstance(session, LiveSession):
+        return []
+    if session.setup.plan is None:
+        return [trial.stimulus for trial in _marked(session, 0)]
+    return [stimulus for step in session.setup.plan.step if isinstance(step, Trials) for stimulus in step.loaded]
+
+
 def _shown(session: LiveSession, last_frame_ns: int) -> list[Trial]:
     """A trial is whole if the protocol went on from it. After a pause it is shown again."""
     assert session.setup.plan is not None
