@@ -56,11 +56,14 @@ def cost(folder, words):
     return time.perf_counter() - start_s, peak_bytes / 1e6
 
 
-for size in map(int, sys.argv[1:] or [20, 200]):
-    with tempfile.TemporaryDirectory() as name:
-        study_of(Path(name), size)
-        for words in COMMANDS:
-            seconds, megabytes = cost(name, words)
-            print(
-                f"{size} participants, {words[0]}: {1000 * seconds / size:.0f} ms each, {megabytes:.0f} MB", flush=True
-            )
+def main():
+    for size in map(int, sys.argv[1:] or [20, 200]):
+        with tempfile.TemporaryDirectory() as name:
+            study_of(Path(name), size)
+            for words in COMMANDS:
+                seconds, megabytes = cost(name, words)
+                print(f"{size} people, {words[0]}: {1000 * seconds / size:.0f} ms each, {megabytes:.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -60,8 +60,11 @@ class Study:
 
     def device_names(self) -> list[str]:
         """Those that are described, and those of recordings."""
-        described = {path.stem for path in self.devices.glob("[!.]*.toml")}
-        return sorted(described | {folder.parts[-2] for folder in self.session_folders()}, key=natural_key)
+        names = {path.stem for path in self.devices.glob("[!.]*.toml")}
+        for folder in self.recordings.glob("[!.]*/[!.]*"):
+            if folder.name not in names and any(folder.glob(f"[!.]*/{SESSION_FILE}")):
+                names.add(folder.name)
+        return sorted(names, key=natural_key)
 
     def sessions_at(self, participant: str, device: str) -> list[Session]:
         """By start time."""

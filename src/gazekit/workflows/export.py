@@ -28,7 +28,7 @@ from gazekit.runs.run import Run
 from gazekit.storage import disk_bytes, validated
 
 FORMATS: dict[str, type[CsvExport | BidsExport]] = {"csv": CsvExport, "bids": BidsExport}
-CPU_S_A_MEGABYTE = 0.5
+CPU_S_A_SESSION, CPU_S_A_MEGABYTE = 0.5, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def export(
     ]
     of_stimuli, doubtful, qualities = _areas(sessions, areas), Counter[str](), []
     with replacing(out, FORMATS[format].FILES) as folder, Workers(jobs, cluster) as workers:
-        workers.expect(CPU_S_A_MEGABYTE * sum(disk_bytes(session.folder) for session in sessions) / 1e6)
+        workers.expect(sum(CPU_S_A_SESSION + CPU_S_A_MEGABYTE * disk_bytes(each.folder) / 1e6 for each in sessions))
         writer, run = (
             FORMATS[format](folder, rule),
             run and replace(run, study=Study(run.study.root.absolute()), folder=run.folder.absolute()),
