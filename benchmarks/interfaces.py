@@ -18,14 +18,15 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-import cv2
 import pandas as pd
 
 import gazekit
 from gazekit.collector.web.messages import FRAME_HEADER
-from gazekit.video.images import encode_jpeg
+from gazekit.video.decoder import Video
+from gazekit.video.images import decode_image, encode_jpeg
 
 WHO = ["--participant", "p0", "--device", "laptop"]
 API = "import sys, cv2, gazekit as gk; study = gk.Study(sys.argv[1]); "
@@ -96,16 +97,17 @@ def timings(source: Path, study: Path, video: Path, large: bool) -> Iterator[tup
     }
     for name, code in calls.items():
         yield f"Python: {name}", seconds("-c", API + code, study, still)
-    yield from web_timings(study, still, 1000 if large else 100)
+    yield from web_timings(study, video, 1000 if large else 100)
     yield "`forget`", seconds("-m", "gazekit", "forget", "p0", "--yes", "--study", study)
 
 
-def web_timings(study: Path, still: Path, frames: int) -> Iterator[tuple[str, float]]:
+def web_timings(study: Path, video: Path, frames: int) -> Iterator[tuple[str, float]]:
     """The requests that the page makes, over loopback."""
 
     def call(path: str, body: bytes | None = None) -> bytes:
         return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + path, body).read()
 
+    jpegs = [encode_jpeg(frame) for _, frame in islice(Video(video), frames)]
     command = [sys.executable, "-u", "-m", "gazekit", "serve", "--port", "0", "--participant", "p0", "--study", study]
     started_s = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
@@ -113,20 +115,16 @@ def web_timings(study: Path, still: Path, frames: int) -> Iterator[tuple[str, fl
             url = next(word for line in server.stdout for word in line.split() if word.startswith("http://127."))
             call(""), call("greeting")
             yield "Web: `serve` to the first page", time.perf_counter() - started_s
-            started_s, frame, screen = (
-                time.perf_counter(),
-                cv2.imread(still),
-                gazekit.Study(study).device("laptop").screen,
-            )
+            started_s, frame = time.perf_counter(), decode_image(jpegs[0])
+            screen, points = gazekit.Study(study).device("laptop").screen, 0
             size_px = [screen.width_px, screen.height_px]
             layout = {"screen_px": size_px, "stage_px": size_px, "corner_px": [0, 0], "quarter_turns": 0}
             opening = {"device": "laptop", "participant": "p0", "layout": layout, "frame_px": frame.shape[1::-1]}
-            visit, jpeg = json.loads(call("watch", json.dumps(opening).encode())), encode_jpeg(frame)
-            for number in range(frames):
-                answer = call(
-                    f"visits/{visit}/frames", FRAME_HEADER.pack(number * 66_000_000, 0, len(jpeg), 0, True) + jpeg
-                )
-            assert any(character.isdigit() for character in answer.decode()), answer
+            visit = json.loads(call("watch", json.dumps(opening).encode()))
+            for number, jpeg in enumerate(jpegs):
+                header = FRAME_HEADER.pack(number * 33_000_000, 0, len(jpeg), 0, True)
+                points += bool(json.loads(call(f"visits/{visit}/frames", header + jpeg))["point_px"])
+            assert points > frames / 2
             yield "Web: the live dot", time.perf_counter() - started_s
         finally:
             server.terminate()
