@@ -1,7 +1,11 @@
 """`Tracker` inside a user's program, whose camera shows a simulated participant."""
 
 import contextlib
+import os
 import shutil
+import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -11,6 +15,7 @@ import pytest
 
 import gazekit as gk
 from gazekit.collector.simulated import SimulatedParticipant
+from gazekit.recording.live.log import Marked
 from gazekit.video.encoder import Encoder
 from gazekit.workflows.demo import DEVICES
 
@@ -80,6 +85,66 @@ def test_a_camera_that_goes_and_a_bad_start_are_told_in_the_background(study, gr
         camera.unlink()
         with pytest.raises(gk.GazekitError, match="camera is gone"):
             list(tracker)
+
+
+def marks_of(study):
+    (session,) = study.sessions()
+    assert not session.damage() and len(session.frame_times_ns())
+    return [record.text for record in session.records if isinstance(record, Marked)]
+
+
+def test_a_wrong_argument_spoils_neither_the_model_nor_the_recording(study, grid):
+    with pytest.raises(gk.GazekitError, match="takes gazekit.Study"):
+        gk.Tracker("study")
+    with gk.Tracker(study, participant="new", camera=grid, background=True) as tracker:
+        with pytest.raises(AttributeError):
+            tracker.record("study", consent=True)
+        tracker.record(consent=True)
+        for wrong, words in [
+            (lambda: tracker.learn((float("nan"), 1)), "A click is"),
+            (lambda: tracker.recenter((1, 2), "now", None), "Each dot is"),
+            (lambda: tracker.mark("on the wall's clock", time.time_ns()), "not in the recording"),
+        ]:
+            with pytest.raises(gk.GazekitError, match=words):
+                wrong()
+        tracker.mark("right", np.int64(time.perf_counter_ns()))
+        tracker.new_gazes()
+        assert any(next(tracker).point_px for _ in range(10))
+    assert marks_of(study) == ["right"]
+
+
+@pytest.mark.parametrize(("background", "words"), [(False, "camera is gone"), (True, "tracker has stopped")])
+def test_a_program_that_only_marks_hears_that_the_video_has_stopped(study, looking, wait_for, background, words):
+    camera = shutil.copy(looking.steady_path, study.root / "camera.mp4")
+    tracker = gk.Tracker(study, participant="new", camera=camera, loop=True, background=background)
+    tracker.record(consent=True)
+    tracker.mark("first")
+    wait_for(lambda: len(study.sessions()[0].frame_times_ns()))
+    if background:
+        os.kill(tracker._engine._process.pid, signal.SIGKILL)
+    else:
+        camera.unlink()
+    with pytest.raises(gk.GazekitError, match=words):
+        wait_for(lambda: tracker.mark("next"))
+    with pytest.raises(gk.GazekitError, match=words):
+        tracker.close()
+    assert marks_of(study)[0] == "first"
+
+
+@pytest.mark.parametrize(("background", "last_line"), [(True, "pass"), (True, "os.kill(os.getpid(), 9)")])
+def test_a_program_that_ends_without_closing_leaves_a_whole_session(study, grid, background, last_line):
+    program = f"""
+import os, sys, gazekit
+study = gazekit.Study(sys.argv[1])
+tracker = gazekit.Tracker(study, participant="new", camera=sys.argv[2], loop=True, background={background})
+tracker.record(consent=True)
+tracker.mark("first")
+while next(tracker).frame < 15:
+    assert "pandas" not in sys.modules
+{last_line}
+"""
+    ended = subprocess.run([sys.executable, "-c", program, study.root, grid], capture_output=True, timeout=60)
+    assert b"Traceback" not in ended.stderr and marks_of(study) == ["first"] and study.sessions()[0].ending
 
 
 def test_dots_in_the_users_pygame_window_are_logged_where_they_were_on_the_screen(study, grid, desktop, monkeypatch):

@@ -8,7 +8,6 @@ from gazekit.protocols.scene import Point
 from gazekit.tracking.labelled import DotsError, Labelled, columns_of
 from gazekit.tracking.learning import KEPT_CLICKS, Learner
 from gazekit.tracking.predictor import Predictor
-from gazekit.training.from_dots import MIN_DOTS, fit_to_dots
 
 Dot = tuple[Point, int, int]
 """Where on the screen it was, and from when to when the person looked at it."""
@@ -30,6 +29,8 @@ class Calibration:
         self._taught, predictor = taught, self._predictor
         if not predictor.run.is_uncalibrated:
             return self._learner.round(taught)
+        from gazekit.training.from_dots import MIN_DOTS, fit_to_dots  # with pandas, which tracking does without
+
         if len(taught) < MIN_DOTS:
             return None
         found = fit_to_dots(predictor.estimator.features, *columns_of(taught), np.zeros(len(taught), np.int64))

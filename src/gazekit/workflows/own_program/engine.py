@@ -24,7 +24,7 @@ class Engine(GazeStream):
 
     def __next__(self) -> Gaze:
         if self._recording:
-            self._recording.feed.newest()  # raises what has stopped the recording
+            self._recording.raise_failure()
         return super().__next__()
 
     def screen(self) -> tuple[str, tuple[int, int]]:

@@ -26,6 +26,8 @@ NICENESS = 5
 
 
 class _Answer(NamedTuple):
+    number: int
+    """Of its call. Ctrl+C can leave an earlier one's on its way."""
     value: Any = None
     error: Exception | None = None
 
@@ -40,7 +42,7 @@ class EngineProcess:
 
         self.gazes: deque[Gaze] = deque(maxlen=KEPT_GAZES)
         self.latest: Gaze | None = None
-        self._answers: deque[_Answer] = deque()
+        self._calls, self._answer = 0, _Answer(0)
         self._failure: Exception | None = None
         self._pipe, far_end = multiprocessing.Pipe()
         with far_end:  # loky does not import the user's script again, so that needs no __main__ guard
@@ -49,17 +51,19 @@ class EngineProcess:
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Waits for at most a frame, beside the work itself."""
-        self.tell(method, *arguments, wants_answer=True)
-        while not self._answers:
+        self._calls += 1
+        self.tell(method, *arguments, number=self._calls)
+        while self._answer.number != self._calls:
             self.receive(wait=True)
-        value, error = self._answers.popleft()
-        if error:
-            raise error
-        return value
+        if self._answer.error:
+            raise self._answer.error
+        return self._answer.value
 
-    def tell(self, method: str, *arguments: Any, wants_answer: bool = False) -> None:
-        with suppress(OSError):  # what has ended it is told by `receive`
-            self._pipe.send((method, arguments, wants_answer))
+    def tell(self, method: str, *arguments: Any, number: int = 0) -> None:
+        """Only a call with a number is answered. Raises what has stopped the engine, so nothing is told in vain."""
+        self.receive()
+        with suppress(OSError):  # it has ended just now, and the next `receive` says why
+            self._pipe.send((number, method, arguments))
 
     def receive(self, wait: bool = False) -> None:
         """Takes all that has arrived. Raises what has stopped the engine."""
@@ -71,7 +75,7 @@ class EngineProcess:
                         self.gazes.append(message)
                         self.latest = message
                     elif isinstance(message, _Answer):
-                        self._answers.append(message)
+                        self._answer = message
                     else:
                         self._failure = message.error
         except (EOFError, OSError):
@@ -97,21 +101,20 @@ def _serve(pipe: Connection, run: Run, options: dict[str, Any]) -> None:
             for gaze in engine:
                 outbox.put(gaze)
                 while pipe.poll():
-                    method, arguments, wants_answer = pipe.recv()
-                    if (answer := _carry_out(engine, method, arguments)).error and not wants_answer:
-                        raise answer.error
-                    if wants_answer:
+                    if (answer := _carry_out(engine, *pipe.recv())).number:
                         outbox.put(answer)
+                    elif answer.error:
+                        raise answer.error
     except Exception as error:
         outbox.put(_Stopped(error))
     sender.join()
 
 
-def _carry_out(engine: Engine, method: str, arguments: tuple[Any, ...]) -> _Answer:
+def _carry_out(engine: Engine, number: int, method: str, arguments: tuple[Any, ...]) -> _Answer:
     try:
-        return _Answer(getattr(engine, method)(*arguments))
-    except GazekitError as error:
-        return _Answer(error=error)
+        return _Answer(number, getattr(engine, method)(*arguments))
+    except Exception as error:  # the caller's to handle, as in the foreground; a recording goes on
+        return _Answer(number, error=error)
 
 
 def _send(pipe: Connection, outbox: "queue.SimpleQueue[Gaze | _Answer | _Stopped]") -> None:

@@ -10,6 +10,7 @@ from gazekit.collector.consent import consent_now, consent_text, earlier_consent
 from gazekit.collector.feed import Feed
 from gazekit.collector.naming import known_spelling
 from gazekit.collector.recorder import Destination, session_info
+from gazekit.collector.window_loop import ending
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import Stage, Target
 from gazekit.protocols.step import Position
@@ -31,6 +32,9 @@ _log = logging.getLogger(__name__)
 class Recording:
     """Times are on the camera's clock."""
 
+    completed = True
+    """It has no protocol that could be left unfinished."""
+
     def __init__(self, study: Study, predictor: Predictor, camera: Camera, consent_stated: bool) -> None:
         (participant, device_name, _), device, text = predictor.grouping, predictor.device, consent_text(study)
         participant = known_spelling("participant", participant, study.participant_names()) or participant
@@ -42,17 +46,21 @@ class Recording:
         setup = Setup(front_end="program", consent=consent, stage=Stage(device.kind, *device.screen_px))
         destination = Destination(study, checked_name("participant", participant), device_name, device)
         self._zero_ns, self._scenes, self._rounds = now_ns(), _VIEWING, 0
-        self._writer = destination.new_session(setup, session_info(PROTOCOL))
-        self._writer.add(Issued(scene=_VIEWING, source="viewing"))
-        self._writer.add(Shown(time_ns=0, scene=_VIEWING))
+        self.writer = destination.new_session(setup, session_info(PROTOCOL))
+        self.writer.add(Issued(scene=_VIEWING, source="viewing"))
+        self.writer.add(Shown(time_ns=0, scene=_VIEWING))
         self._feeding = ExitStack()
-        self.feed = self._feeding.enter_context(
+        self._feed = self._feeding.enter_context(
             Feed(
                 camera,
-                lambda frame: self._writer.add_frame(replace(frame, time_ns=frame.time_ns - self._zero_ns)),
+                lambda frame: self.writer.add_frame(replace(frame, time_ns=frame.time_ns - self._zero_ns)),
                 None,
             )
         )
+
+    def raise_failure(self) -> None:
+        """What has stopped the video: the camera or the disk."""
+        self._feed.newest()
 
     def keep_model(self, predictor: Predictor) -> None:
         """What it has learned from dots before the video began, as a run inside the session."""
@@ -61,29 +69,27 @@ class Recording:
             _log.warning("The recording lacks the dots so far. To have them in its export, record before calibrating.")
             return  # that fit holds something of other people, who may ask to be forgotten
         fit = StoredFit(file="fit-0.safetensors", saw=[], devices=[device_name])
-        replace(predictor.estimator, readout=predictor.readout).write(self._writer.folder / fit.file)
+        replace(predictor.estimator, readout=predictor.readout).write(self.writer.folder / fit.file)
         settings, devices = {"settings": run.info.settings, "build": run.info.build}, {device_name: predictor.device}
         info = RunInfo.model_validate(settings | {"fits": [fit], "participants": {}, "devices": devices})
-        info.write(self._writer.folder / RUN_FILE)
+        info.write(self.writer.folder / RUN_FILE)
 
     def mark(self, text: str, time_ns: int) -> None:
-        self._writer.add(Marked(time_ns=max(0, time_ns - self._zero_ns), text=text))
+        self.raise_failure()
+        self.writer.add(Marked(time_ns=max(0, time_ns - self._zero_ns), text=text))
 
     def add_dots(self, dots: Sequence[Dot], is_check: bool) -> None:
         self._rounds += 1
-        for point_px, start_ns, end_ns in (dot for dot in dots if dot[1] >= self._zero_ns):
+        for point_px, start_ns, end_ns in (dot for dot in dots if self._zero_ns <= dot[1] < min(dot[2], now_ns())):
             self._scenes += 1
             target = Target("check" if is_check else "hold", point_px, 0, end_ns - start_ns)
-            self._writer.add(
+            self.writer.add(
                 Issued(scene=self._scenes, source="viewing", target=target, position=Position(self._rounds))
             )
-            self._writer.add(Shown(time_ns=start_ns - self._zero_ns, scene=self._scenes))
-            self._writer.add(Shown(time_ns=end_ns - self._zero_ns, scene=_VIEWING))
+            self.writer.add(Shown(time_ns=start_ns - self._zero_ns, scene=self._scenes))
+            self.writer.add(Shown(time_ns=end_ns - self._zero_ns, scene=_VIEWING))
 
     def end(self) -> Path:
-        try:
-            self._feeding.close()
-            self._writer.end(completed=True)
-        finally:
-            self._writer.close()
-        return self._writer.folder
+        with ending(self), self._feeding:
+            self.raise_failure()
+        return self.writer.folder

@@ -1,10 +1,11 @@
 """The tracker that users' programs hold."""
 
+import atexit
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import FiniteFloat, TypeAdapter, ValidationError
+from pydantic import AfterValidator, FiniteFloat, TypeAdapter, ValidationError
 
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import SECOND_NS, Point
@@ -19,7 +20,13 @@ from gazekit.workflows.own_program.own_window import show_dots
 from gazekit.workflows.own_program.process import EngineProcess
 
 MAX_MARK_LETTERS = 1000
-_DOTS = TypeAdapter(list[tuple[tuple[FiniteFloat, FiniteFloat], int, int]])
+CLOCK_SLACK_NS = 60 * SECOND_NS
+"""A mark that is further outside the recording is on another clock, or in another unit."""
+_Time = Annotated[FiniteFloat, AfterValidator(round)]
+_Point = tuple[FiniteFloat, FiniteFloat]
+_TIME, _POINT, _DOTS = TypeAdapter(_Time), TypeAdapter(_Point), TypeAdapter(list[tuple[_Point, _Time, _Time]])
+_ABOUT_TIMES = "A time is in ns, on time.perf_counter_ns."
+_ABOUT_DOTS = f"Each dot is ((x_px, y_px), start_ns, end_ns). {_ABOUT_TIMES}"
 
 
 class Tracker:
@@ -45,11 +52,12 @@ class Tracker:
             from gazekit.workflows.track import run_for
 
             run = run_for(study, participant, device)
-        assert isinstance(run, Run)
+        if not isinstance(run, Run):
+            raise GazekitError("A Tracker takes gazekit.Study(path) or gazekit.load_run(path).")
         options = {"participant": participant, "device": device, "camera": camera, "mirrored": mirrored}
         self._engine = EngineProcess(run, loop=True, **options) if background else Engine(run, loop=loop, **options)
         self._latest: Gaze | None = None
-        self._is_recording = False
+        self._recording_since_ns: int | None = None
         self._kind, screen_px = self._call("screen")
         self.screen_px: tuple[int, int] = screen_px
 
@@ -103,24 +111,28 @@ class Tracker:
 
         Calls that follow each other within ten seconds are averaged. A later one starts afresh.
         """
-        return bool(self._call("recenter", point_px, start_ns, end_ns))
+        (dot,) = _checked(_DOTS, [(point_px, start_ns, end_ns)], _ABOUT_DOTS)
+        return bool(self._call("recenter", *dot))
 
     def learn(self, click_px: Point, time_ns: int | None = None) -> bool:
         """Adapts to a click, by default one of just now. False where the person seems not to have looked at it."""
-        return bool(self._call("learn", click_px, now_ns() if time_ns is None else time_ns))
+        return bool(self._call("learn", _checked(_POINT, click_px, "A click is (x_px, y_px)."), _time_or_now(time_ns)))
 
     def record(self, study: Study | None = None, *, consent: bool = False) -> None:
         """Keeps the video as a session, by default in the run's study. `consent` states that the person has agreed."""
         self._call("record", study, consent)
-        self._is_recording = True
+        self._recording_since_ns = now_ns()
+        atexit.register(self.close)
 
     def mark(self, text: str, time_ns: int | None = None) -> None:
         """Begins a trial of this name in the recording, by default now. An empty text only ends the last one."""
-        time_ns = now_ns() if time_ns is None else time_ns
-        if not self._is_recording:
+        time_ns = _time_or_now(time_ns)
+        if self._recording_since_ns is None:
             raise GazekitError("A mark goes into a recording. First call record().")
-        if not isinstance(text, str) or len(text) > MAX_MARK_LETTERS or not isinstance(time_ns, int):
-            raise GazekitError(f"A mark is a text of up to {MAX_MARK_LETTERS:,} letters, at a whole number of ns.")
+        if not isinstance(text, str) or len(text) > MAX_MARK_LETTERS:
+            raise GazekitError(f"A mark is a text of up to {MAX_MARK_LETTERS:,} letters.")
+        if not self._recording_since_ns - CLOCK_SLACK_NS < time_ns < now_ns() + CLOCK_SLACK_NS:
+            raise GazekitError(f"The mark's time, {time_ns}, is not in the recording. {_ABOUT_TIMES}")
         text = text.encode(errors="replace").decode()
         if isinstance(self._engine, Engine):
             self._engine.mark(text, time_ns)
@@ -129,12 +141,13 @@ class Tracker:
 
     def stop_recording(self) -> Path | None:
         """Returns the session's folder. Closing stops it too."""
-        self._is_recording = False
+        self._recording_since_ns = None
+        atexit.unregister(self.close)
         return self._call("stop_recording")  # type: ignore[no-any-return]
 
     def close(self) -> None:
         try:
-            if self._is_recording:
+            if self._recording_since_ns is not None:
                 self.stop_recording()
         finally:
             self._engine.close()
@@ -150,13 +163,21 @@ class Tracker:
             in_front = isinstance(self._engine, Engine)
             keep_up = (lambda: next(self, None)) if in_front else (lambda: self.latest)
             window_or_dots = show_dots(window_or_dots, count, self._kind, self.screen_px, keep_up)
-        try:
-            dots = _DOTS.validate_python(window_or_dots)
-        except ValidationError as error:
-            raise GazekitError("Each dot is ((x_px, y_px), start_ns, end_ns), on time.perf_counter_ns.") from error
+        dots = _checked(_DOTS, window_or_dots, _ABOUT_DOTS)
         return self._call("take_dots", dots, is_check) if dots else None
 
     def _call(self, method: str, *arguments: Any) -> Any:
         if isinstance(self._engine, Engine):
             return getattr(self._engine, method)(*arguments)
         return self._engine.call(method, *arguments)
+
+
+def _checked(adapter: TypeAdapter[Any], value: object, message: str) -> Any:
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        raise GazekitError(message) from error
+
+
+def _time_or_now(time_ns: int | None) -> int:
+    return now_ns() if time_ns is None else int(_checked(_TIME, time_ns, _ABOUT_TIMES))
