@@ -12,7 +12,7 @@ TRIAL_NS = 3_000_000_000
 run = gazekit.load_run(gazekit.Study(sys.argv[1]))
 with gazekit.Tracker(run, camera=sys.argv[2]) as tracker:
     pygame.display.init()
-    screen = pygame.display.set_mode(tracker.predictor.screen.size_px, pygame.FULLSCREEN | pygame.SCALED)
+    screen = pygame.display.set_mode(tracker.screen_px, pygame.FULLSCREEN | pygame.SCALED)
     width, height = screen.get_size()
     frames, start_ns = Counter(), None
     for gaze in tracker:

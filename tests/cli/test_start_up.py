@@ -42,3 +42,21 @@ def test_an_empty_study_names_the_next_step_and_stays_empty(gazekit, tmp_path, c
 
 def test_a_wrong_option_exits_with_2(gazekit, tmp_path):
     assert "phone=1,tv=20" in gazekit("train", "--limit", "phone", code=2, cwd=tmp_path).stderr
+
+
+def test_the_help_shows_no_value_after_a_flag(gazekit):
+    printed = gazekit("experiment", "--help").stdout
+    assert "--overwrite" in printed and "<bool>" not in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("invite --protocol one-point", "for nobody"),
+        ("invite --revoke p01 p02", "--revoke p01,p02"),
+        ("invite p01 --places 5", "--open"),
+        ("experiment kfold", "mean 'k-fold'"),
+    ],
+)
+def test_what_would_have_no_effect_is_refused(gazekit, tmp_path, arguments, words):
+    assert words in " ".join(gazekit(*arguments.split(), code=2, cwd=tmp_path).stderr.replace("│", "").split())

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperGroup, TyperOption
 
 from gazekit.cli import collecting, datasets, devices, experiments, exporting, inviting, models, start, study, tracking
 from gazekit.cli.console import fail, show_notices
@@ -33,6 +33,14 @@ class _Commands(TyperGroup):
                 commands[name] = commands.pop(name)
                 commands[name].rich_help_panel = job
         super().format_help(ctx, formatter)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer's help would show <bool> after each flag, as if it took a value."""
+        for command in (self, *self.commands.values()):
+            for option in command.get_params(ctx):
+                if isinstance(option, TyperOption) and option.is_flag:
+                    option.metavar = ""
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
         """Typer spells out the control codes in its own usage errors, but not in those that a command raises."""

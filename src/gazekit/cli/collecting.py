@@ -122,7 +122,9 @@ def serve(
     def announce(addresses: workflow.Addresses) -> None:
         whom = [paired.participant] if paired else []
         whom += [counted(len(links), "link")] if links or not paired else []
-        out.print(f"Recording {joined(whom, 'and')} with the protocol {plan.name}. Ctrl+C stops the server.")
+        plans = [plan] * bool(paired or not links) + [link.terms.protocol or plan for link in links]
+        protocols = joined(list(dict.fromkeys(each.name for each in plans)), "or")
+        out.print(f"Recording {joined(whom, 'and')} with the protocol {protocols}. Ctrl+C stops the server.")
         if paired:
             _print_pairing(addresses.pairing, lan or bool(public_url), self_signed=lan and not (cert or public_url))
         out.print(f"Your live page, which is not for participants: {addresses.researcher}")

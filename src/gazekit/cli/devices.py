@@ -105,14 +105,11 @@ def _ask_measurements(device: "Device", measured: "Measurements") -> "Measuremen
 def _print_device(path: Path | None, device: "Device") -> None:
     screen, camera = device.screen_geometry(), device.camera
     x_mm, y_mm, _ = -screen.corner_camera_mm @ screen.camera_from_screen
+    field_of_view = f"{camera.fov_deg:g}° wide" if camera.fov_deg else "usual"
     facts = {
         "screen size": "{}×{} px, {:.0f}×{:.0f} mm".format(*screen.size_px, *screen.size_mm),
         "camera place": f"{x_mm:.0f},{y_mm:.0f} mm from the top left",
-        "focal length": f"{camera.fx:.0f} px"
-        if camera.fx
-        else f"{camera.fov_deg:g}° wide"
-        if camera.fov_deg
-        else "usual",
+        "focal length": f"{camera.fx:.0f} px" if camera.fx else field_of_view,
     }
     out.print(f"Described a {device.kind} in {path}" if path else f"A {device.kind}")
     for what, fact in facts.items():

@@ -7,8 +7,9 @@ import typer
 
 from gazekit.choices import ExperimentName
 from gazekit.cli.console import out, print_table, progress_bars
-from gazekit.cli.options import DEFAULT_STUDY, OverwriteOption, StudyOption
+from gazekit.cli.options import DEFAULT_STUDY, OverwriteOption, StudyOption, in_words
 from gazekit.cli.training_options import with_training_options
+from gazekit.errors import unknown
 from gazekit.wording import listed
 
 if TYPE_CHECKING:
@@ -17,10 +18,16 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
+def _known(design: str) -> str:
+    if design not in get_args(ExperimentName):
+        raise typer.BadParameter(str(unknown("experiment", design, get_args(ExperimentName))))
+    return design
+
+
 @app.command()
 @with_training_options
 def experiment(
-    design: Annotated[ExperimentName, typer.Argument(metavar="NAME", help=", ".join(get_args(ExperimentName)))],
+    design: Annotated[str, typer.Argument(metavar="NAME", callback=_known, help=in_words(ExperimentName))],
     *,
     samples: Annotated[
         str | None, typer.Option(metavar="1,20", help="From the target device or person. Default: the paper's.")

@@ -28,7 +28,7 @@ def export(
         str | None, typer.Argument(help="Default: the best model for each session.", show_default=False)
     ] = None,
     format: Annotated[ExportFormat, typer.Option(help="csv comes with a report.")] = "csv",
-    folder: Annotated[Path, typer.Option("--out", metavar="DIR")] = Path("export"),
+    folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="An earlier export there is replaced.")] = Path("export"),
     participant: ParticipantsOption = None,
     areas: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: those that the sessions were recorded with.")
@@ -70,6 +70,9 @@ def export(
     out.print(f"Wrote {counted(quality['trials'].sum(), 'trial')} of {whom} into {folder}")
     accuracy = f"Median accuracy: {accuracy_deg.median():.1f}°" if len(accuracy_deg) else "No check tells the accuracy"
     out.print(f"{accuracy}. Excluded: {quality['excluded'].sum()} of {len(quality)} blocks, for {quality['rule'][0]}.")
+    if quality["excluded"].all():
+        words = "Nothing is left to analyse. For another rule, pass --max-error or --max-loss."
+        out.print(words, style="yellow", soft_wrap=False)
     remarks = {
         OWN_DOTS: "No run knows {}, so a quick model was fitted. For the best, first run build-dataset and train.",
         UNCALIBRATED: "{} had no calibration, and got the shipped model. Put circles into the protocol.",

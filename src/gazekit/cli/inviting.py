@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,11 +15,14 @@ if TYPE_CHECKING:
     from gazekit.collector.links.link import Link
 
 app = typer.Typer()
+_WHOM = {"names", "participant", "count", "is_open"}
+_TERMS = {"completion_url", "devices", "days", "protocol", "expires", "minutes", "megabytes"}
 
 
 @app.command()
 def invite(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[PARTICIPANT]...", show_default=False)] = None,
+    context: typer.Context,
+    names: Annotated[list[str] | None, typer.Argument(metavar="PARTICIPANT", help="Who gets a link.")] = None,
     participant: Annotated[str | None, typer.Option(metavar="p,q", help="The same as naming them.")] = None,
     count: Annotated[int, typer.Option(min=0, max=10_000, help="So many more, named p01, p02 and so on.")] = 0,
     is_open: Annotated[bool, typer.Option("--open", help="One link for Prolific or SONA.")] = False,
@@ -51,6 +54,7 @@ def invite(
     from gazekit.storage import validated
     from gazekit.workflows import invite as workflow
 
+    _refuse_ignored(context)
     opened = Study(study)
     store, given_address = LinkStore(opened), public_url and workflow.checked_address(public_url)
     if find is not None:
@@ -85,12 +89,24 @@ def invite(
     for link in links:
         out.print(f"{link.participant or workflow.OPEN}  {workflow.url_of(link, address)}  {_remark(link)}".rstrip())
     workflow.write_sheets([link for link in links if not (link.is_revoked or link.is_expired)], address, folder)
-    out.print(f"To print, with QR codes: {folder / 'links.html'}. Each link is a password: send it to its owner alone.")
+    out.print(f"For a mail merge, and with QR codes to print: links.csv and links.html in {folder}")
+    out.print("Each link is a password: send it to its owner alone.")
     if is_open:
         out.print("Prolific adds the id by itself. For SONA, add ?id=%SURVEY_CODE% to the open link.")
     if not store.address:
         out.print("These links work only on this computer. For others, pass --public-url.")
     next_step("serve", study, *(["--public-url", given_address] if given_address else []))
+
+
+def _refuse_ignored(context: Any) -> None:
+    """Whoever passes an option must not be left to think that it took effect."""
+    given = {name for name in context.params if context.get_parameter_source(name).name == "COMMANDLINE"}
+    if given & {"revoke", "find"} and given & _WHOM:
+        context.fail("--revoke and --find make no links. To revoke several, write: --revoke p01,p02")
+    if "places" in given and "is_open" not in given:
+        context.fail("--places is for the open link. Add --open.")
+    if given & _TERMS and not given & _WHOM:
+        context.fail("These terms are for nobody. Name participants, or pass --count 20 or --open.")
 
 
 def _remark(link: "Link") -> str:

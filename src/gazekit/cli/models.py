@@ -12,7 +12,6 @@ from gazekit.cli.options import (
     DEFAULT_STUDY,
     DeviceOption,
     FixedEffectsOption,
-    NameOption,
     OverwriteOption,
     ParticipantOption,
     ParticipantsOption,
@@ -78,7 +77,7 @@ def adapt(
     participant: ParticipantOption = None,
     device: DeviceOption = None,
     samples: Annotated[int | None, typer.Option(min=1, metavar="K", help="The earliest K. Default: all.")] = None,
-    name: NameOption = None,
+    name: Annotated[str | None, typer.Option(help="Of the new run.")] = None,
     overwrite: OverwriteOption = False,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
@@ -128,7 +127,12 @@ def _print_made(run: "Run", study: Path, participant: str, device: str) -> None:
 
 def _suggest_use(run: "Run", study: Path, participant: str, device: str) -> None:
     whose = ["--participant", participant] if len(run.people) > 1 else []
-    if not run.info.devices.get(device) and not run.study.described(device, participant):
+    described = run.info.devices.get(device) or run.study.described(device, participant)
+    if described is None:
         next_step("predict", study, run.name, "patches.npz", *whose, "--out", "gaze.csv")
+    elif run.study.stimuli.exists():
+        next_step("export", study)
+    elif described.kind == "phone":  # its page offers "See your gaze"
+        next_step("serve --lan", study, "--participant", participant)
     else:
         next_step("track", study, run.name, *whose, "--device", device)

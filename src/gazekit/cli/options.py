@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from gazekit.choices import Kind
 from gazekit.errors import GazekitError
 from gazekit.registries import Registry
-from gazekit.wording import listed
+from gazekit.wording import joined, listed
 
 
 def one_of(registry: Registry[Any], about: str) -> Any:
@@ -26,11 +26,18 @@ def one_of(registry: Registry[Any], about: str) -> Any:
     return typer.Option(metavar="NAME", callback=checked, help=f"{', '.join(registry.built_in)}. {about}")
 
 
+def in_words(choices: Any) -> str:
+    """A `Literal`'s values, for the help. In Typer's own narrow column, a long list breaks within words."""
+    return joined(get_args(choices), "or")
+
+
 DEFAULT_STUDY = Path("study")
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
-ParticipantOption = Annotated[str | None, typer.Option("--participant", help="May be left out where there is one.")]
-DeviceOption = Annotated[str | None, typer.Option("--device", help="May be left out where there is one.")]
+ParticipantOption = Annotated[
+    str | None, typer.Option("--participant", metavar="NAME", help="May be left out where there is one.")
+]
+DeviceOption = Annotated[str | None, typer.Option("--device", metavar="NAME", help="May be left out where there is one.")]
 ModelsOption = Annotated[
     Path | None,
     typer.Option("--models", metavar="DIR", help="A folder with the face models, instead of the user's cache."),
@@ -42,7 +49,7 @@ ClusterOption = Annotated[
 ]
 CameraOption = Annotated[str, typer.Option("--camera", metavar="INDEX|VIDEO", help="A video loops at its own pace.")]
 MonitorOption = Annotated[int | None, typer.Option("--monitor", help="From 1, as gazekit check lists them.")]
-KindOption = Annotated[Kind | None, typer.Option("--kind", help="Default: from the device's name or size.")]
+KindOption = Annotated[Kind | None, typer.Option("--kind", metavar="KIND", help=f"{in_words(Kind)}. Default: from the device's name or size.")]
 DiagonalOption = Annotated[
     float | None, typer.Option("--diagonal", metavar="INCHES", min=2, max=400, help="The screen's size.")
 ]
@@ -52,21 +59,18 @@ PublicUrlOption = Annotated[
 ]
 NewOption = Annotated[bool, typer.Option("--new", help="A name that resembles a known one is meant as written.")]
 ConsentOption = Annotated[bool, typer.Option("--consent", help="States that the participant has agreed.")]
+RunArgument = Annotated[
+    str | None, typer.Argument(help="A run's name or path. Default: the newest.", show_default=False)
+]
+DevicesOption = Annotated[str | None, typer.Option("--devices", metavar="a,b", help="Default: all.")]
+ParticipantsOption = Annotated[str | None, typer.Option("--participant", metavar="p,q", help="Default: all.")]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what has that name.")]
+FixedEffectsOption = Annotated[
+    bool, typer.Option("--fixed-effects", help="Leave out every participant's and device's own effect.")
+]
 
 
 def use_models(folder: Path | None) -> None:
     """Hands `--models` on through the environment, which worker processes inherit."""
     if folder is not None:
         os.environ["GAZEKIT_MODELS"] = str(folder.absolute())
-
-
-RunArgument = Annotated[
-    str | None, typer.Argument(help="A run's name or path. Default: the newest.", show_default=False)
-]
-DevicesOption = Annotated[str | None, typer.Option("--devices", metavar="a,b", help="Default: all.")]
-ParticipantsOption = Annotated[str | None, typer.Option("--participant", metavar="p,q", help="Default: all.")]
-NameOption = Annotated[str | None, typer.Option("--name", help="Of the new run.")]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what has that name.")]
-FixedEffectsOption = Annotated[
-    bool, typer.Option("--fixed-effects", help="Leave out every participant's and device's own effect.")
-]

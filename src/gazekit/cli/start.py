@@ -81,7 +81,8 @@ def start(
     options = collect.Options(camera=camera, monitor=monitor, kind=kind, diagonal_in=diagonal)
     run = workflow.start(opened, participant, device, options, dialogue, more)
     out.print(f"The model is the run {run.name}. For more circles, run: gazekit start --more")
-    next_step("track", study, run.name, "--device", device, "--out", "gaze.csv")
+    which_camera = ["--camera", camera] * (camera != "0")
+    next_step("track", study, run.name, "--device", device, *which_camera, "--out", "gaze.csv")
 
 
 def _ask_diagonal(usual_in: float) -> float | None:

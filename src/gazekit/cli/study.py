@@ -25,20 +25,20 @@ def status(study: StudyOption = DEFAULT_STUDY) -> None:
 
     found = study_status(Study(study))
     rows = [
-        [grouping, *(_cell_text(found.cells.get((grouping, name))) for name in found.devices)]
-        for grouping in found.participants
+        [participant, *(_cell_text(found.cells.get((participant, device))) for device in found.devices)]
+        for participant in found.participants
     ]
-    print_table("Usable samples", ["participant", *found.devices], rows)
+    print_table("Usable samples", ["Participant", *found.devices], rows)
     gaps = [
-        (grouping, name)
-        for grouping in found.participants
-        for name in found.devices
-        if (grouping, name) not in found.cells
+        (participant, device)
+        for participant in found.participants
+        for device in found.devices
+        if (participant, device) not in found.cells
     ]
     out.print(f"Gaps: {len(gaps)}. The study takes {decimal(found.study_bytes)}; {decimal(found.free_bytes)} are free.")
     if any(cell.unbuilt_events for cell in found.cells.values()):
         next_step("build-dataset", study)
-    elif gaps:
+    elif gaps and not found.has_links:  # people with links record at home, on what they have
         next_step("collect", study, "--participant", gaps[0][0], "--device", gaps[0][1])
     else:
         next_step("train" if found.cells else "collect", study)

@@ -175,7 +175,8 @@ def track(
             for sink in sinks:
                 sink(gaze)
             statuses[gaze.status] += 1
-            advice.update(filter(None, [tracker.predictor.advice]))
+            if gaze.point_px and tracker.predictor.advice:
+                advice[tracker.predictor.advice] += 1
     _print_summary(statuses, advice, [file] if file else [])
     err.print("Next: if the gaze was off, add --recenter. Another session with gazekit collect helps most.")
 

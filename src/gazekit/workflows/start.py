@@ -129,9 +129,8 @@ def fit(study: Study, participant: str, recipe: RecipeName, progress: Progress) 
         settings = BuildSettings()
     dataset = build_dataset(study, settings, progress=progress).dataset
     devices = {s.device_name for s in dataset.sessions if s.participant == participant and s.device and s.samples}
-    hurried: dict[str, Any] = (
-        {"holdout": "none", "jobs": 1} if recipe == "quick" else {}
-    )  # the person waits for the dot
+    # After a quick fit, the person is waiting for the dot.
+    hurried: dict[str, Any] = {"holdout": "none", "jobs": 1} if recipe == "quick" else {}
     return train(
         study, participants=[participant], devices=sorted(devices), recipe=recipe, progress=progress, **hurried
     )

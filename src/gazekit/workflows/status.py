@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
+from gazekit.collector.links.store import LinkStore
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
 from gazekit.recording.live.resuming import unfinished
@@ -36,6 +37,7 @@ class Status:
     """By participant and device. A gap has none."""
     study_bytes: int
     free_bytes: int
+    has_links: bool
 
 
 def study_status(study: Study) -> Status:
@@ -62,5 +64,11 @@ def study_status(study: Study) -> Status:
     with suppress(GazekitError):  # gazekit check tells of damage
         for session in unfinished(readable):
             cells[session.participant, session.device_name].unfinished += 1
-    free_bytes = shutil.disk_usage(study.root).free
-    return Status(study.participant_names(), study.device_names(), dict(cells), disk_bytes(study.root), free_bytes)
+    return Status(
+        study.participant_names(),
+        study.device_names(),
+        dict(cells),
+        study_bytes=disk_bytes(study.root),
+        free_bytes=shutil.disk_usage(study.root).free,
+        has_links=bool(LinkStore(study).all()),
+    )
