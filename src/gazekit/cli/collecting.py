@@ -77,7 +77,7 @@ def collect(
         return
     print_recorded(recorded)
     if recorded.completed:
-        next_step("build-dataset", study)
+        next_step("build-dataset" if recorded.samples else "export", study)  # trials and checks make no samples
     else:
         next_step("collect --resume", study, "--participant", participant, "--device", device)
 
