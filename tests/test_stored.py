@@ -1,4 +1,4 @@
-"""What a release has stored must keep opening. `stored/` has a tiny simulated study in each format."""
+"""What a release has stored must keep opening. `stored/` has tiny simulated studies in each format."""
 
 import json
 import os
