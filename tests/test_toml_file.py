@@ -15,11 +15,12 @@ from gazekit.toml_file import read_toml
         ("a." * 20_000 + "a = 1", "line 2: a dotted key"),
         ("[" + '"a" . ' * 20_000 + "a]", "line 2: a dotted key"),
         ("".join(f"k{number}.a.a.a=1\n" for number in range(50_000)), "more than 100,000 keys"),
+        ("[[Step]]\na = 1\n[[step]]\na = 2", "both Step and step"),
         ('a = "' + '\\"' * 400_000, "not valid TOML"),
     ],
     ids=lambda text: text[:12],
 )
-def test_a_file_past_a_limit_is_refused(tmp_path, text, message):
+def test_a_file_that_is_ambiguous_or_past_a_limit_is_refused(tmp_path, text, message):
     (tmp_path / "a.toml").write_text(f"# A remark\n{text}")
     with pytest.raises(GazekitError, match=rf"a\.toml.*{message}"):
         read_toml(tmp_path / "a.toml")

@@ -22,6 +22,8 @@ MAX_LINE_LENGTH = 1_000_000
 MAX_TITLE_LINES = 30
 _BATCH_CELLS = 50_000
 """Only this many are Python objects at a time, which take ten times the room of their text."""
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""The last reads nearly any bytes, and may make more plausible words of UTF-8, so it counts only where no other can."""
 _DELIMITERS = ",;\t|"
 _THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 _WITHOUT_THOUSANDS = re.compile(r"\d{4}|(\d{3}|\b0)[.,]\d{3}")
@@ -111,10 +113,13 @@ def _number(cell: str) -> float:
 
 def _encoding(path: Path) -> str:
     if not path.is_file():
-        raise GazekitError(f"{path} is missing. docs/importing.md shows what it holds.")
+        raise GazekitError(f"{path} is missing. docs/formats.md names the page that shows what it holds.")
     if path.stat().st_size > MAX_TABLE_BYTES:
-        raise GazekitError(f"{path} is past the limit for a table, {MAX_TABLE_BYTES // 10**6} MB. Split the session.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        raise GazekitError(f"{path} is past the limit for a table, {MAX_TABLE_BYTES // 10**6} MB.")
+    readings = charset_normalizer.from_path(
+        path, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None:
         raise GazekitError(f"{path} is not text. Save it as CSV in UTF-8.")
     return "utf_8_sig" if text.encoding == "utf_8" else text.encoding
@@ -131,15 +136,14 @@ def _rows(
     path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
 ) -> Iterator[tuple[int, list[str]]]:
     """The line and the cells of those columns, for each row below the header."""
-    (delimiter, header_line, header), columns = _find_header(path, lines, required, optional), [*required, *optional]
+    delimiter, header_line, header = _find_header(path, lines, required, optional)
+    columns = [*required, *optional]
     if twice := [column for column in columns if header.count(column) > 1]:
         raise GazekitError(f"{path} has two columns named {twice[0]}. Remove one.")
-    for name in (name for name in header if optional and name and name not in columns):
-        raise GazekitError(f"{path}, line {header_line}: {unknown('column', name, columns)}")
-    indices = [header.index(column) if column in header else MAX_LINE_LENGTH for column in columns]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        line = header_line + reader.line_num
+    if optional and (others := [name for name in header if name and name not in columns]):
+        raise GazekitError(f"{path}, line {header_line}: {unknown('column', others[0], columns)}")
+    indices = [header.index(column) if column in header else len(header) for column in columns]
+    for line, row in _records(path, lines, delimiter, header_line + 1):
         if "".join(row[len(header) :]).strip():
             raise GazekitError(
                 f"{path}, line {line}: {len(row)} values under {len(header)} columns. If numbers have decimal commas, "
@@ -147,6 +151,18 @@ def _rows(
             )
         if "".join(row).strip():
             yield line, [row[index].strip() if index < len(row) else "" for index in indices]
+
+
+def _records(path: Path, lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+    """Each with the line on which it begins."""
+    # The added line is an empty record, unless a quotation mark is still open and has taken all the rest as its text.
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=delimiter, skipinitialspace=True)
+    line, last_line, record = first_line, first_line, []
+    for record in reader:
+        yield line, record
+        last_line, line = line, first_line + reader.line_num
+    if record:
+        raise GazekitError(f"{path}, line {last_line}: a quotation mark is never closed. Close or remove it.")
 
 
 def _find_header(

@@ -30,7 +30,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text("utf-8-sig")
         _check_limits(path, text)
-        content: dict[str, Any] = _lowered(tomllib.loads(text))
+        content: dict[str, Any] = _lowered(path, tomllib.loads(text))
     except UnicodeDecodeError as error:
         raise GazekitError(f"{path} is not UTF-8 text. Save it with that encoding.") from error
     except tomllib.TOMLDecodeError as error:
@@ -38,8 +38,6 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}. Write key = value, with a decimal point in numbers, straight "
             "quotes around text and # before remarks."
         ) from error
-    except OverflowError as error:
-        raise GazekitError(f"{path}: {error} is too large for a whole number in TOML. Correct it.") from error
     return content
 
 
@@ -65,11 +63,15 @@ def _check_limits(path: Path, text: str) -> None:
         raise GazekitError(f"{path}, line {line}: {problem}, the limit for a TOML file. Correct or shorten it.")
 
 
-def _lowered(value: Any, key: str = "") -> Any:
+def _lowered(path: Path, value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {name.lower(): _lowered(item, name.lower()) for name, item in value.items()}
+        spellings: dict[str, str] = {}
+        for name in value:
+            if (other := spellings.setdefault(name.lower(), name)) != name:
+                raise GazekitError(f"{path} has both {other} and {name}, which are one key. Spell them alike.")
+        return {lower: _lowered(path, value[name], lower) for lower, name in spellings.items()}
     if isinstance(value, list):
-        return [_lowered(item) for item in value]
+        return [_lowered(path, item) for item in value]
     if isinstance(value, int) and value.bit_length() > 63:
-        raise OverflowError(value)
+        raise GazekitError(f"{path}: {value} is too large for a whole number in TOML. Correct it.")
     return value.strip().lower() if key in ("kind", "activity") and isinstance(value, str) else value

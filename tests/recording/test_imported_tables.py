@@ -1,8 +1,12 @@
+import csv
+
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from gazekit import table_file as imported_tables
 from gazekit.errors import GazekitError
-from gazekit.table_file import read_table
+from gazekit.table_file import read_table, read_text
 
 COLUMNS = ("image", "x_px", "y_px")
 CLEAN = "image,x_px,y_px\né a.jpg,10.5,20\nb.jpg,1200,-3.25\n"
@@ -38,6 +42,7 @@ def test_every_spelling_gives_the_same_values(tmp_path, content):
         ("image,x,y_px\na,1,2", "no column x_px"),
         ("image,x_px,x_px,y_px\na,1,2,3", "two columns named x_px"),
         ("image,x_px,y_px\na,1,2\n\nb,left,2", "line 4: x_px is 'left', which is not a number"),
+        ('image,x_px,y_px,note\na,1,2,\nb,1,2,"blinked\nc,1,2,\n', "line 3: a quotation mark is never closed"),
         ("image,x_px,y_px\na,nan,2", "line 2: x_px is 'nan'"),
         ("image,x_px,y_px\na,inf,2", "line 2: x_px is 'inf'"),
         ("image,x_px,y_px\na", "line 2: x_px is ''"),
@@ -65,3 +70,20 @@ def test_a_table_past_the_limit_is_refused(tmp_path):
         file.truncate(imported_tables.MAX_TABLE_BYTES + 1)
     with pytest.raises(GazekitError, match="past the limit for a table, 200 MB"):
         read_table(tmp_path / "labels.csv", COLUMNS)
+
+
+@given(text=st.text("ab1,. é½\N{MINUS SIGN}™≥猫"), encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+@example(text="a,b\n\N{MINUS SIGN}0.13", encoding="utf-8")
+def test_unicode_is_never_taken_for_windows_1252(tmp_path_factory, text, encoding):
+    (path := tmp_path_factory.getbasetemp() / "text.txt").write_text(f"x{text}", encoding)
+    assert read_text(path) == f"x{text}"
+
+
+@given(
+    rows=st.lists(st.tuples(*[st.text('aé1 ,;"\n\t|').map(lambda cell: f"<{cell}>")] * 3), max_size=4),
+    delimiter=st.sampled_from(",;\t"),
+)
+def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, delimiter):
+    with (path := tmp_path_factory.getbasetemp() / "table.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([COLUMNS, *rows])
+    assert list(zip(*read_table(path, COLUMNS).cells.values(), strict=True)) == rows

@@ -47,7 +47,7 @@ def _of_camera_place(device: Device) -> str | None:
     screen = device.screen_geometry()
     x_mm, y_mm, _ = place_mm = -screen.corner_camera_mm @ screen.camera_from_screen
     gap_mm = np.linalg.norm(place_mm[:2] - place_mm[:2].clip(0, screen.size_mm))
-    if gap_mm > MAX_CAMERA_GAP[device.kind] * math.hypot(*screen.size_mm):
+    if not gap_mm <= MAX_CAMERA_GAP[device.kind] * math.hypot(*screen.size_mm):
         return (
             f"a camera at {x_mm:.0f},{y_mm:.0f} mm is {gap_mm:.0f} mm away from this {device.kind}'s screen. Give its "
             "place in mm, not pixels, from the picture's top-left corner."

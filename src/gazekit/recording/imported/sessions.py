@@ -1,7 +1,9 @@
 """Imported sessions as a study keeps them: stills, a video, or patches that are normalized already."""
 
 import hashlib
+import tokenize
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -30,6 +32,9 @@ START_FILE, START_COLUMNS = "start.csv", ("time_s",)
 TARGETS_FILE, EYES_FILE = "targets_camera_mm.npy", "eye_annotations.npy"
 PATCHES_FILE, ANGLES_FILE = "patches.npy", "angles_rad.npy"
 FACES_FILE, EYE_PLACES_FILE = "faces.zip", "eye_places_mm.npy"
+ZIP_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
+NPY_ERRORS = (OSError, EOFError, ValueError, TypeError, SyntaxError, tokenize.TokenError)
+"""What a garbled file of each kind raises."""
 
 
 def content_sha256(files: Mapping[str, Path | bytes]) -> str:
@@ -93,7 +98,7 @@ class ImportedSession(Session):
     def _array(self, name: str) -> Image:
         try:
             return np.asarray(np.load(self.folder / name, mmap_mode="r"))
-        except (OSError, ValueError, EOFError) as error:
+        except NPY_ERRORS as error:
             raise DamagedFileError(f"{self.folder / name} is damaged. Run: gazekit check") from error
 
 
@@ -242,7 +247,7 @@ class FacesSession(ArraysSession):
         try:
             with zipfile.ZipFile(self.folder / FACES_FILE) as faces:
                 yield from ((number, decode_image(faces.read(f"{number}.jpg"))) for number in numbers)
-        except (OSError, KeyError, zipfile.BadZipFile) as error:
+        except (*ZIP_ERRORS, KeyError) as error:
             raise DamagedFileError(f"{self.folder / FACES_FILE} is damaged. Run: gazekit check") from error
 
 

@@ -7,11 +7,7 @@ import numpy as np
 
 from gazekit.errors import GazekitError
 from gazekit.recording.importing.incoming import Importer, Incoming, names_to_import
-from gazekit.recording.importing.patches import (
-    GAZE,
-    patches_files,
-    read_patches,
-)
+from gazekit.recording.importing.patches import GAZE, patches_files, read_patches
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study, choose
 

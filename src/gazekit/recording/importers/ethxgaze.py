@@ -28,7 +28,7 @@ EYES_MM = np.array([[31.5, -21, 6], [-31.5, -21, 6]])
 """An average left eye and right eye, from the patch's middle, which lies halfway down to the nostrils."""
 EYE_CORNERS = [[42, 45], [36, 39]]
 """Of the 68 landmarks, which not every release has."""
-JPEG_QUALITY, MAX_PATCH_PX = 95, 1024
+JPEG_QUALITY, MAX_PATCH_PX, MAX_FACES = 95, 1024, 200_000
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +66,8 @@ def _read(file: Path, aside: Path) -> tuple[SessionInfo, Files, None]:
             raise GazekitError(
                 f"{file}: face_patch is {patches.dtype} of shape {patches.shape}, not (N, S, S, 3) uint8."
             )
+        if len(patches) > MAX_FACES:
+            raise GazekitError(f"{file} has {len(patches):,} faces, and the limit is {MAX_FACES:,}. Split it.")
         gaze_rad, head_rad = (_angles_rad(file, content, key, len(patches)) for key in ("face_gaze", "face_head_pose"))
         count = len(patches)
         while count and not gaze_rad[count - 1].any() and not patches[count - 1].any():
@@ -75,7 +77,7 @@ def _read(file: Path, aside: Path) -> tuple[SessionInfo, Files, None]:
         for row in range(count):
             faces.writestr(zipfile.ZipInfo(f"{row}.jpg"), encode_jpeg(patches[row], JPEG_QUALITY))
         places_mm = _usual_eye_places_mm(head_rad[:count])
-        if "facial_landmarks" in content and content["facial_landmarks"].shape == (len(patches), 68, 2):
+        if getattr(content.get("facial_landmarks"), "shape", None) == (len(patches), 68, 2):
             found_mm = (content["facial_landmarks"][:count][:, EYE_CORNERS].mean(axis=2) / side_px - 0.5) * FACE_MM
             places_mm = np.where((np.abs(found_mm) < FACE_MM / 2).all(axis=(1, 2), keepdims=True), found_mm, places_mm)
     files: Files = {

@@ -30,6 +30,7 @@ SETTLING_FRAMES, JUMP_PX, SHORTEST_STAY = 10, 50, 20
 """The eyes need 0.4 s to reach a target that has jumped. DS shows each for over a second."""
 SMALLEST_SCREEN_PX = (1340, 740)
 """The files don't give the screen's size, so it is taken to reach as far as the targets do, and at least this."""
+MAX_NUMBER = 1_000_000
 _SECTIONS = {"resolution": (1, 2), "intrinsics": (3, 3), "R": (3, 3), "T": (3,)}
 
 logger = logging.getLogger(__name__)
@@ -126,16 +127,19 @@ def _calibration(file: Path) -> dict[str, Floats]:
         else:
             values.extend(_numbers(file, line, [cell for cell in text.split(";") if cell.strip()]))
     for name, shape in _SECTIONS.items():
-        if len(sections.get(name, [])) != np.prod(shape):
+        if len(sections.get(name, [])) != np.prod(shape) or np.isnan(sections[name]).any():
             raise GazekitError(f"{file} has no [{name}] of {np.prod(shape)} numbers. Download it again.")
     return {name: np.reshape(sections[name], shape) for name, shape in _SECTIONS.items()}
 
 
 def _numbers(file: Path, line: int, cells: list[str]) -> Floats:
     try:
-        return np.array(cells, float)
+        values = np.array(cells, float)
     except ValueError as error:
         raise GazekitError(f"{file}, line {line}: {str(error)[:80]}. Download it again.") from error
+    if (np.abs(values) > MAX_NUMBER).any():
+        raise GazekitError(f"{file}, line {line}: a number is beyond {MAX_NUMBER:,}. Download it again.")
+    return values
 
 
 def _lines(file: Path) -> list[str]:

@@ -82,7 +82,8 @@ def _mm_per_px(targets_px: Floats, from_camera_mm: Floats, layouts: Floats) -> f
 
 
 def _layouts(folder: Path) -> Floats:
-    layouts = _columns(folder / "screen.json", "Orientation", "W", "H")
+    if not len(layouts := _columns(folder / "screen.json", "Orientation", "W", "H")):
+        raise GazekitError(f"{folder / 'screen.json'} lists no frames. Unpack it again, or remove the recording.")
     if (odd := np.flatnonzero(~np.isin(layouts[:, 0], list(ORIENTATIONS)) | (layouts[:, 1:] < 1).any(axis=1))).size:
         raise GazekitError(f"{folder / 'screen.json'}, row {odd[0]}: that is no orientation and size. Unpack it again.")
     return layouts
@@ -100,7 +101,7 @@ def _columns(file: Path, *keys: str) -> Floats:
 
 
 def _info(folder: Path, key: str) -> str:
-    if not isinstance(value := _json(folder / "info.json", dict).get(key), str):
+    if not isinstance(value := _json(folder / "info.json", dict).get(key), str) or not value.isprintable():
         raise GazekitError(f"{folder / 'info.json'} has no {key}. Unpack it again.")
     return value
 

@@ -1,7 +1,6 @@
 """The format `utmultiview`, by Sugano et al.: sNN/{test,synth}/NNN_{left,right}.{zip,csv}."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +10,7 @@ import PIL.Image
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.ordering import natural_key
+from gazekit.recording.imported.sessions import ZIP_ERRORS
 from gazekit.recording.importing.eye_pairs import Eye, eye_pair_files
 from gazekit.recording.importing.incoming import Importer, Incoming, find_below, names_to_import, read_numbers
 from gazekit.recording.session import SessionInfo
@@ -66,7 +66,7 @@ def _read_images(path: Path) -> Image:
                             raise ValueError(f"{member} is too large for an eye patch")
                         images.append(np.asarray(image.convert("L")))
         return np.stack(images)
-    except (OSError, ValueError, zipfile.BadZipFile, zlib.error, PIL.Image.DecompressionBombError) as error:
+    except (*ZIP_ERRORS, PIL.Image.DecompressionBombError) as error:
         raise GazekitError(f"{path} is missing or broken ({error}). Download it again.") from error
 
 

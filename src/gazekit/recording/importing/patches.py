@@ -1,7 +1,6 @@
 """An .npz of normalized patches, as `import` and `predict` read it."""
 
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.recording.imported.sessions import ANGLES_FILE, PATCHES_FILE
+from gazekit.recording.imported.sessions import ANGLES_FILE, NPY_ERRORS, PATCHES_FILE, ZIP_ERRORS
 from gazekit.recording.importing.incoming import npy_bytes
 
 MAX_ARRAYS_BYTES = 4_000_000_000
@@ -61,7 +60,7 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
                 raise GazekitError(f"{path} unpacks to more than {MAX_ARRAYS_BYTES // 10**9} GB, the limit. Split it.")
         with np.load(path) as arrays:
             return {key: np.asarray(arrays[key]) for key in ("image", GAZE, HEAD, "participant") if key in arrays}
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except (*ZIP_ERRORS, *NPY_ERRORS, MemoryError) as error:
         raise GazekitError(
             f"{path} can't be read as an .npz file ({error}). Save it with numpy.savez, with names as str, not objects."
         ) from error
