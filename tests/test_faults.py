@@ -1,11 +1,13 @@
 """Kills, a full disk, damaged files and rival commands, on a whole study. The recorder's are with its own tests."""
 
 import random
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -124,3 +126,21 @@ def test_commands_at_once_on_one_study_all_finish(own_study, commands, gazekit):
         "linear-mixed-1",
         "linear-mixed-2",
     }
+
+
+def test_a_disk_that_fills_during_score_or_a_merge_leaves_all_as_it_was(unshare, tmp_path):
+    """There is room for the new predictions, and for the first sessions."""
+    stored, root = Path(__file__).with_name("stored"), tmp_path / "study"
+    experiment = gk.load_experiment(gk.Study(stored / "experiment-format-2"), "k-fold-1")
+    experiment.predictions().query("method == 'linear'").to_csv(tmp_path / "mine.csv")
+    root.mkdir()
+    script = f"""
+        mount -t tmpfs -o size=2m tmpfs {root}; cp -r {experiment.study.root}/. {root}; cd {tmp_path}
+        head -c 60000 /dev/zero > study/room; cat /dev/zero > study/filler; rm study/room
+        {shlex.join(GAZEKIT)} score k-fold-1 mine.csv 2> score.txt
+        {shlex.join(GAZEKIT)} import {stored}/sessions-format-2 2> import.txt
+        diff -r -x .cache -x filler study {experiment.study.root}
+    """
+    compared = subprocess.run([*unshare, "--mount", "sh", "-c", script], capture_output=True, text=True)
+    assert compared.returncode == 0, compared.stdout
+    assert all("No space left on device" in (tmp_path / name).read_text() for name in ("score.txt", "import.txt"))

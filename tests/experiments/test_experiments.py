@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
 from typing import get_args
 
@@ -216,3 +217,13 @@ def test_long_names_and_values_never_overprint(draw):
         ]
         assert boxes and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
         assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
+
+
+def test_an_empty_folder_that_a_kill_has_left_is_used_and_a_twin_waits(patches, caplog):
+    def run(_):
+        return gk.experiment(patches, "k-fold", model="linear", folds=2, name="mine", jobs=1).folder
+
+    (folder := patches.root / "experiments/mine").mkdir(parents=True)
+    with caplog.at_level("INFO", "gazekit"), ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(run, range(2))) == [folder] * 2
+    assert caplog.text.count("fits to do") == 1

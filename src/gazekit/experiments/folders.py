@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from filelock import FileLock
+
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.own_files import OwnFiles
@@ -13,7 +15,7 @@ from gazekit.recording.identity import Identity
 from gazekit.recording.names import checked_name, name_key
 from gazekit.recording.study import Study
 from gazekit.runs.folders import writing_runs
-from gazekit.storage import Stored
+from gazekit.storage import Stored, digest
 
 EXPERIMENT_FILE = "experiment.json"
 EXPERIMENT_FILES = OwnFiles(
@@ -54,14 +56,24 @@ def claimed_folder(study: Study, info: ExperimentInfo, name: str | None, overwri
         taken = {name_key(path.name): path for path in experiments_folder(study).glob("*")}
         for each in names:
             folder = taken.get(name_key(each), experiments_folder(study) / each)
-            if (is_same := _holds(folder, info)) or not folder.exists():
+            if (is_same := _holds(folder, info)) or _is_free(folder):
                 break
-        if folder.exists() and not (is_same or overwrite):
+        if not (is_same or overwrite or _is_free(folder)):
             raise GazekitError(f"{folder} holds another experiment. Choose another --name, or pass --overwrite.")
         yield folder
         if not is_same:
             EXPERIMENT_FILES.remove(folder)
             info.write(folder / EXPERIMENT_FILE)
+
+
+def running(study: Study, folder: Path) -> FileLock:
+    """The same experiment, started twice, would share its unfinished fits. The second waits, and finds them done."""
+    return FileLock(study.cache / f"experiment-{digest(name_key(folder.name))}.lock")
+
+
+def _is_free(folder: Path) -> bool:
+    """A kill or a full disk may leave an empty one."""
+    return not folder.is_file() and not any(folder.glob("[!.]*"))
 
 
 def _holds(folder: Path, info: ExperimentInfo) -> bool:
@@ -80,16 +92,16 @@ def stored_experiments(study: Study) -> Iterator[tuple[Path, ExperimentInfo | No
                 yield path.parent, None
 
 
-def experiments_of(study: Study, grouping: Identity) -> list[Path]:
+def experiments_of(study: Study, participant: Identity) -> list[Path]:
     """Those that have results of theirs. A damaged one may have anybody's."""
     return [
         folder
         for folder, info in stored_experiments(study)
-        if info is None or grouping.is_among(dict.fromkeys(info.participants, info.session_ids))
+        if info is None or participant.is_among(dict.fromkeys(info.participants, info.session_ids))
     ]
 
 
-def forget_participant(study: Study, grouping: Identity) -> None:
+def forget_participant(study: Study, participant: Identity) -> None:
     with writing_runs(study):
-        for folder in experiments_of(study, grouping):
+        for folder in experiments_of(study, participant):
             EXPERIMENT_FILES.remove(folder)

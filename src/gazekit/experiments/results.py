@@ -1,9 +1,10 @@
 """A finished experiment: its splits and its predictions, from which all its tables follow."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -18,7 +19,7 @@ from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
 from gazekit.reports.csv_file import write_csv
 from gazekit.runs.scores import ERRORS, POINT, test_sessions
-from gazekit.storage import staged
+from gazekit.storage import hidden_beside, remove
 
 SPLITS_FILE, PREDICTIONS_FILE, TRIALS_FILE = "splits.parquet", "predictions.parquet", "trials.csv"
 _SPLITS = pa.schema(
@@ -62,9 +63,9 @@ class Experiment:
         """The mean error over participants, for each condition and method."""
         return statistics.summary(statistics.levelled(self.results()))
 
-    def store(self, trials: Mapping[int, Trial], scores: pd.DataFrame) -> None:
-        """Writes the splits, and the predictions of its own methods. Those that were scored from outside stay."""
-        with staged(self.folder / SPLITS_FILE) as aside, pq.ParquetWriter(aside, _SPLITS) as writer:
+    def store(self, trials: Mapping[int, Trial], scores: pd.DataFrame, earlier: pd.DataFrame | None) -> None:
+        """Writes the splits, and its own methods' predictions. Of the `earlier` ones, those from outside stay."""
+        with pq.ParquetWriter(self.folder / SPLITS_FILE, _SPLITS, write_page_checksum=True) as writer:
             for number, trial in trials.items():
                 for role, rows in (("train", trial.learned), ("test", trial.test)):
                     split = rows[KEY].assign(trial=number, role=role)
@@ -78,12 +79,27 @@ class Experiment:
         own = scores.merge(listed, on="trial")[["method", *listed, *KEY, *PREDICTED, "test_session"]]
         places = {method: place for place, method in enumerate(self.info.methods)}
         own = own.sort_values("trial", kind="stable").sort_values("method", key=lambda m: m.map(places), kind="stable")
-        before = self.predictions() if (self.folder / PREDICTIONS_FILE).exists() else own
-        self.write_predictions(pd.concat([own, before[~before["method"].isin(places)]]))
+        outside = [] if earlier is None else [earlier[~earlier["method"].isin(places)]]
+        self.write_predictions(pd.concat([own, *outside]))
 
     def write_predictions(self, predictions: pd.DataFrame) -> None:
-        with staged(self.folder / PREDICTIONS_FILE) as aside:
-            predictions.to_parquet(aside, index=False, write_page_checksum=True)
+        predictions.to_parquet(self.folder / PREDICTIONS_FILE, index=False, write_page_checksum=True)
+
+    @contextmanager
+    def rewriting(self) -> Iterator[Self]:
+        """An empty stand-in, whose files replace this experiment's only when all have been written.
+
+        Call it while `writing_runs`. The predictions move last, so a command that is killed can be run again as it was.
+        """
+        for cut_short in self.folder.glob(".staged-*"):
+            remove(cut_short)
+        (aside := hidden_beside(self.folder / "results")).mkdir()
+        try:
+            yield replace(self, folder=aside)
+            for path in sorted(aside.iterdir(), key=lambda path: path.name == PREDICTIONS_FILE):
+                path.replace(self.folder / path.name)
+        finally:
+            remove(aside)
 
     def _read(self, file: str, **options: Any) -> pd.DataFrame:
         if not (path := self.folder / file).exists():

@@ -15,10 +15,10 @@ from gazekit.evaluation.splits import apart_from
 from gazekit.evaluation.unseen import unseen_by
 from gazekit.experiments.across_people import eye_subset
 from gazekit.experiments.designs import DESIGNS
-from gazekit.experiments.folders import EXPERIMENT_FILES, ExperimentInfo, claimed_folder, samples_sha256
+from gazekit.experiments.folders import EXPERIMENT_FILES, ExperimentInfo, claimed_folder, running, samples_sha256
 from gazekit.experiments.paragraph import methods_paragraph
 from gazekit.experiments.report import write_results
-from gazekit.experiments.results import Experiment
+from gazekit.experiments.results import PREDICTIONS_FILE, Experiment
 from gazekit.experiments.settings import ExperimentSettings
 from gazekit.experiments.tasks import Outcome, Task, run_task, tasks_for
 from gazekit.experiments.trials import Method, Trial
@@ -70,20 +70,23 @@ def run_experiment(
     with claimed_folder(study, info, name, overwrite) as folder:
         cache = fits_cache(study) / folder.name
         tasks = tasks_for(trials, methods, dataset, start, cache, folder / "trials")
-    try:
-        _run([task for task in tasks if task.outcome() is None], len(tasks), jobs, cluster, progress)
-    finally:
-        _stop_if_forgotten(study, info, folder)
-    shutil.rmtree(cache, ignore_errors=True)
+    with running(study, folder):
+        try:
+            _run([task for task in tasks if task.outcome() is None], len(tasks), jobs, cluster, progress)
+        finally:
+            _stop_if_forgotten(study, info, folder)
+        shutil.rmtree(cache, ignore_errors=True)
     with writing_runs(study):
         _stop_if_forgotten(study, info, folder)
         outcomes = {task: outcome for task in tasks if (outcome := task.outcome())}
         if len(outcomes) < len(tasks):
             raise GazekitError(f"{folder} was changed during the experiment. Run this again.")
         experiment = Experiment(study, folder, info)
-        experiment.store(trials, pd.concat(outcome.scores for outcome in outcomes.values()))
+        earlier = experiment.predictions() if (folder / PREDICTIONS_FILE).exists() else None
         paragraph = methods_paragraph(design, settings, dataset, list(trials.values()), methods, outcomes)
-        write_results(experiment, paragraph, _iterations(outcomes) if DESIGNS[design].shows_iterations else None)
+        with experiment.rewriting() as aside:
+            aside.store(trials, pd.concat(outcome.scores for outcome in outcomes.values()), earlier)
+            write_results(aside, paragraph, _iterations(outcomes) if DESIGNS[design].shows_iterations else None)
     return experiment
 
 

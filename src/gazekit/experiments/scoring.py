@@ -63,8 +63,11 @@ def score(
         name, replaced = _checked(name, experiment, list(before["method"].unique()), overwrite)
         expected = before.drop(columns=["method", *PREDICTED]).drop_duplicates(ROW).sort_values("trial", kind="stable")
         scored = _scored(experiment, expected, _matched(given, expected)).assign(method=name)
-        experiment.write_predictions(pd.concat([before[before["method"] != replaced], scored])[list(before)])
-        write_results(experiment, (experiment.folder / METHODS_FILE).read_text("utf-8").strip())
+        if not (paragraph := experiment.folder / METHODS_FILE).exists():
+            raise GazekitError(f"{paragraph} is missing. Run the experiment again.")
+        with experiment.rewriting() as aside:
+            aside.write_predictions(pd.concat([before[before["method"] != replaced], scored])[list(before)])
+            write_results(aside, paragraph.read_text("utf-8", errors="replace").strip())
     return experiment
 
 

@@ -7,19 +7,38 @@ from pathlib import Path
 from gazekit.errors import GazekitError
 from gazekit.progress import Progress, silent
 from gazekit.recording.devices.adoption import adopt_description
+from gazekit.recording.importing.copies import Files, write_files
+from gazekit.recording.importing.storing import importing
 from gazekit.recording.live.log import LOG_FILE
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.names import name_key
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import Study
 from gazekit.recording.tombstones import is_forgotten
-from gazekit.storage import staged, write_whole
+from gazekit.storage import write_whole
 
 _log = logging.getLogger(__name__)
 
 
 def merge_study(study: Study, other: Study, progress: Progress = silent) -> list[Path]:
-    """Copies the sessions that `study` lacks, and returns their folders. A conflict stops it before any is copied."""
+    """Copies the sessions that `study` lacks, and returns their folders. After an error the study has none of them."""
+    with importing(study) as aside:
+        copies = _lacking(study, other)
+        for number, session in enumerate(copies.values(), 1):
+            _copy_folder(session.folder, aside / str(number))
+            progress("Merging sessions", number, len(copies))
+        for picture in (path for path in other.stimuli.glob("[!.]*") if path.is_file() and not path.is_symlink()):
+            if not (study.stimuli / picture.name).exists():
+                write_whole(study.stimuli / picture.name, picture.read_bytes())
+        for folder, session in {folder.parent: (folder, session) for folder, session in copies.items()}.values():
+            _adopt_device(study, other, folder, session)
+        for number, folder in enumerate(copies, 1):
+            _move_in(aside / str(number), folder)
+    return list(copies)
+
+
+def _lacking(study: Study, other: Study) -> dict[Path, Session]:
+    """The sessions to copy, by their folder in `study`."""
     own = study.sessions()
     by_key = {key: session for session in own for key in (session.info.id, session.info.content_sha256) if key}
     spellings = [
@@ -34,15 +53,7 @@ def merge_study(study: Study, other: Study, progress: Progress = silent) -> list
             copies[_free_folder(study, session, *spellings)] = session
         elif _continues(session, twin):
             copies[twin.folder] = session
-    for folder, session in {folder.parent: (folder, session) for folder, session in copies.items()}.values():
-        _adopt_device(study, other, folder, session)
-    for picture in (path for path in other.stimuli.glob("[!.]*") if path.is_file() and not path.is_symlink()):
-        if not (study.stimuli / picture.name).exists():
-            write_whole(study.stimuli / picture.name, picture.read_bytes())
-    for done, (folder, session) in enumerate(copies.items(), 1):
-        _copy(session.folder, folder)
-        progress("Merging sessions", done, len(copies))
-    return list(copies)
+    return copies
 
 
 def _free_folder(study: Study, session: Session, participants: dict[str, str], devices: dict[str, str]) -> Path:
@@ -64,14 +75,21 @@ def _continues(session: Session, twin: Session) -> bool:
     return len(longer) > len(shorter) and longer.startswith(shorter)
 
 
-def _copy(source: Path, folder: Path) -> None:
+def _copy_folder(source: Path, copy: Path) -> None:
+    """`shutil.copytree` would go on after a full disk, and give all its errors as one long list."""
+    files: Files = {path.relative_to(source).as_posix(): path for path in source.rglob("*") if path.is_file()}
+    write_files(copy, files)
+    for name in files:
+        shutil.copystat(source / name, copy / name)
+
+
+def _move_in(copy: Path, folder: Path) -> None:
     if not (folder / SESSION_FILE).exists():
-        with staged(folder) as aside:
-            shutil.copytree(source, aside)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        copy.rename(folder)
         return
-    for path in sorted(source.iterdir(), key=lambda path: path.name == LOG_FILE):  # the log vouches for the rest
-        with staged(folder / path.name) as aside:
-            shutil.copy2(path, aside)
+    for path in sorted(copy.iterdir(), key=lambda path: path.name == LOG_FILE):  # the log vouches for the rest
+        path.replace(folder / path.name)
 
 
 def _adopt_device(study: Study, other: Study, folder: Path, session: Session) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 from gazekit.errors import GazekitError
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
-from gazekit.recording.importing.storing import ImportSummary, importing, store
+from gazekit.recording.importing.merge import merge_study
+from gazekit.recording.importing.storing import ImportSummary, store
 from gazekit.recording.study import Study
 from gazekit.registries import IMPORTERS
 
@@ -32,9 +33,6 @@ def import_recordings(
     if importer.takes_studies and (other := Study(path)).session_folders():
         if participant or device:
             raise GazekitError(f"{path} is a study, which is imported whole. Leave out --participant and --device.")
-        from gazekit.recording.importing.merge import merge_study
-
-        with importing(study):
-            added = merge_study(study, other, progress)
+        added = merge_study(study, other, progress)
         return ImportSummary(added, len(other.session_folders()) - len(added))
     return store(study, importer.read(study, path, participant, device), Workers(jobs, cluster), progress)

@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -26,7 +26,7 @@ from gazekit.recording.names import name_key
 from gazekit.recording.session import SESSION_FILE, SessionInfo
 from gazekit.recording.study import Study, open_session
 from gazekit.recording.tombstones import is_forgotten
-from gazekit.storage import folder_state
+from gazekit.storage import folder_state, remove
 
 WORTH_KEEPING_S = 30
 
@@ -45,11 +45,13 @@ def importing(study: Study) -> Iterator[Path]:
     """Lets one process at a time import, and gives it a folder for copies that is emptied before and after."""
     aside = study.cache / "import"
     with FileLock(study.cache / "import.lock"):
-        shutil.rmtree(aside, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            remove(aside)
         try:
             yield aside
         finally:
-            shutil.rmtree(aside, ignore_errors=True)
+            with suppress(OSError):
+                remove(aside)
 
 
 class _Copy(NamedTuple):
