@@ -13,9 +13,12 @@ import pandas as pd
 
 from gazekit.analysis.findings import Findings
 from gazekit.analysis.quality import Exclusion
+from gazekit.errors import GazekitError
 from gazekit.reports.csv_file import csv_cell
 from gazekit.version import __version__
 
+MAX_SAMPLES = 10_000_000
+"""Of one session, whose pauses count too: almost four days at 30 Hz."""
 README = """Webcam gaze, exported by gazekit {version}. It holds no picture of anybody.
 
 Each sample is the camera's nearest frame, or n/a. Pixels count from the screen's top left. A trial is excluded where it
@@ -55,6 +58,11 @@ class BidsExport:
         stem, zero_s = f"{stem}_run-{self._runs[stem.casefold()]}", gaze["time_s"].iloc[0]
         (self._folder / stem).parent.mkdir(parents=True, exist_ok=True)
         rate = round(1e9 / findings.period_ns, 2)
+        if (span_s := np.ptp(gaze["time_s"])) * rate > MAX_SAMPLES:
+            raise GazekitError(
+                f"{session} spans {span_s / 3600:,.0f} hours, which BIDS would fill with over {MAX_SAMPLES:,} samples. "
+                "Export it as CSV, and the others with --participant."
+            )
         self._table(f"{stem}_recording-eye1_physio.tsv.gz", _on_a_grid(gaze, rate))
         self._json(f"{stem}_recording-eye1_physio.json", _physio_description(findings, rate))
         self._events(stem, findings, zero_s)

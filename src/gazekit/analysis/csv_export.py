@@ -20,7 +20,7 @@ class CsvExport:
     def __init__(self, folder: Path, rule: Exclusion) -> None:
         self._folder, self._report, self._replay = folder, Report(rule), Replay()
         for name, columns in COLUMNS.items():
-            (folder / f"{name}.csv").write_text(",".join([*SESSION_KEYS, *columns]) + "\n")
+            (folder / f"{name}.csv").write_text(",".join([*SESSION_KEYS, *columns]) + "\n", newline="")
 
     def add(self, findings: Findings) -> None:
         for name, table in findings.tables.items():

@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
 
-from gazekit.errors import GazekitError
+from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.storage import write_whole
 
 LIST_FILE = ".gazekit-export"
@@ -23,7 +24,7 @@ def replacing(out: Path, known_files: Sequence[str]) -> Iterator[Path]:
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(lock):
-            before = json.loads((out / LIST_FILE).read_text()) if (out / LIST_FILE).is_file() else []
+            before = _last_exports_files(out)
             if before and not set(known_files) <= set(before):
                 raise GazekitError(f"{out} holds an export in another format. Name another folder with --out.")
             _require_free(out, known_files, before)
@@ -39,6 +40,15 @@ def replacing(out: Path, known_files: Sequence[str]) -> Iterator[Path]:
             lock.unlink(missing_ok=True)
             if is_new:
                 out.rmdir()
+
+
+def _last_exports_files(out: Path) -> list[str]:
+    try:
+        return TypeAdapter(list[str]).validate_json((out / LIST_FILE).read_bytes())
+    except FileNotFoundError:
+        return []
+    except ValidationError as error:
+        raise DamagedFileError(f"{out / LIST_FILE} is damaged. Name another folder with --out.") from error
 
 
 def _move_in(aside: Path, out: Path, before: list[str]) -> None:

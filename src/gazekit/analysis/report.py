@@ -1,5 +1,6 @@
 """The export's report: the quality of each block, and for each stimulus a heat map, scan paths and dwell times."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -103,7 +104,8 @@ def _blocks(own: _Viewings, folder: Path) -> list[Block]:
     if stimulus.file:
         picture_bgr = read_image(folder / "stimuli" / stimulus.file)
         scale = min(1, SHOWN_PX / max(picture_bgr.shape))
-        picture_rgb = cv2.resize(picture_bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)[..., ::-1]
+        size_px = [math.ceil(scale * side) for side in picture_bgr.shape[1::-1]]
+        picture_rgb = cv2.resize(picture_bgr, size_px, interpolation=cv2.INTER_AREA)[..., ::-1]
     drawings: dict[str, Callable[[Axes], None]] = {
         f"Fixation time in {counted(own.trials, 'trial')}.": lambda axes: draw_heat(axes, own.heat, stimulus.size_px),
         f"The scan paths of the first {counted(len(own.paths), 'participant')}.": draw_paths,

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from gazekit.protocols.steps.trials import MAX_SECONDS, MAX_TRIALS, Trials
 from gazekit.protocols.stimulus import LINE_PX, MAX_LINES, TEXT_WIDTH_PX, Area, Stimulus, lines_of
 from gazekit.recording.areas import AREAS_FILE, read_areas
 from gazekit.recording.study import Study
-from gazekit.storage import write_whole
+from gazekit.storage import file_sha256, write_whole
 from gazekit.table_file import read_table, read_text
 from gazekit.video.images import IMAGE_SUFFIXES, for_showing, upright_size
 
@@ -38,7 +39,7 @@ def protocol_for(study: Study, name_or_file: str | Path) -> Protocol:
     areas: dict[str, tuple[Area, ...]] = {}
     for file in dict.fromkeys(filter(None, map(_areas_beside, paths.values()))):
         beside = [each for number, path in paths.items() if _areas_beside(path) == file for each, _ in found[number]]
-        areas |= read_areas(file, {each.name: each.size_px for each in beside}, _others(file.parent))
+        areas |= read_areas(file, {each.name: each.size_px for each in beside}, stimuli_beside(file))
     whole = list(protocol.step)
     for number, step in steps.items():
         loaded = [
@@ -54,6 +55,21 @@ def protocol_for(study: Study, name_or_file: str | Path) -> Protocol:
 def picture_files(protocol: Protocol) -> list[str]:
     stimuli = (stimulus for step in protocol.step if isinstance(step, Trials) for stimulus in step.loaded)
     return list(dict.fromkeys(stimulus.file for stimulus in stimuli if stimulus.file))
+
+
+def damaged_pictures(study: Study, files: Iterable[str]) -> list[str]:
+    """A message for each of the study's pictures that is missing, or no longer has the hash that it is named by."""
+    paths = (study.stimuli / file for file in sorted(set(files)))
+    return [
+        f"The stimulus {path} is missing or has changed. Restore it from a backup."
+        for path in paths
+        if not path.is_file() or not file_sha256(path).startswith(path.stem)
+    ]
+
+
+def stimuli_beside(file: Path) -> set[str]:
+    """The names of those in a file's folder, which another protocol may show."""
+    return {path.name for path in file.parent.glob("*") if _is_stimulus(path)}
 
 
 def _read(path: Path, protocol_file: Path) -> _Found:
@@ -134,8 +150,3 @@ def _is_stimulus(path: Path) -> bool:
 def _areas_beside(stimuli: Path) -> Path | None:
     folder = stimuli if stimuli.is_dir() else stimuli.parent
     return next((path for path in folder.iterdir() if path.name.lower() == AREAS_FILE), None)
-
-
-def _others(folder: Path) -> set[str]:
-    """The stimuli that another protocol may show."""
-    return {path.name for path in folder.iterdir() if _is_stimulus(path)}

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from gazekit.collector.background.system import check_listening
@@ -13,13 +13,18 @@ from gazekit.dataset import damage as datasets
 from gazekit.dataset.folders import all_folders
 from gazekit.display.screens import monitors
 from gazekit.errors import GazekitError
+from gazekit.experiments.folders import experiments_folder
 from gazekit.face.landmarkers import open_landmarker
 from gazekit.progress import Progress, silent
 from gazekit.recording.devices.files import read_device
 from gazekit.recording.devices.plausibility import require_possible
+from gazekit.recording.live.session import LiveSession
 from gazekit.recording.session import DEVICE_FILE
+from gazekit.recording.stimuli import damaged_pictures, picture_files
 from gazekit.recording.study import Study, open_session
 from gazekit.runs import damage as runs
+from gazekit.runs.info import RUN_FILE
+from gazekit.runs.run import Run
 from gazekit.storage import digest, folder_state, write_whole
 from gazekit.version import __version__
 from gazekit.video.camera import Camera
@@ -62,33 +67,60 @@ def damage(study: Study, progress: Progress = silent, every_byte: bool = False) 
         except GazekitError as error:
             faults.append(str(error))
     folders = sorted(path for path in study.recordings.glob("[!.]*/[!.]*/[!.]*") if path.is_dir())
-    memory, whole = study.cache / "checked", set[str]()
+    memory, whole, state_of = study.cache / "checked", set[str](), cache(folder_state)
     known = set(memory.read_text(errors="replace").split()) if memory.is_file() and not every_byte else set()
 
-    def check(folders: Iterable[Path], read: Callable[[], list[str]]) -> list[str]:
-        state = digest(__version__, *map(folder_state, folders))
-        found = [] if state in known else read()
-        whole.update([] if found else [state])
-        return found
+    def check(what: str, folders: list[Path], read: Callable[[], list[str]]) -> list[str]:
+        """What `forget` takes away meanwhile is no damage."""
+        try:
+            state = digest(__version__, what, *map(state_of, folders))
+            found = [] if state in known else read()
+            whole.update([] if found else [state])
+        except FileNotFoundError as error:
+            found = [f"{error.filename} is missing."]
+        return found if all(folder.is_dir() for folder in folders) else []
 
     for done, folder in enumerate(folders, 1):
-        faults += check([folder], partial(_session_damage, folder))
+        faults += check("session", [folder], partial(_session_damage, study, folder))
         progress("Checking recordings", done, len(folders))
+    pictures = [study.stimuli] if study.stimuli.is_dir() else []
+    faults += check("stimuli", [*pictures, *folders], partial(_stimuli_damage, study, folders))
     derived = [each.current for each in all_folders(study) if each.current.is_dir()]
-    faults += check(derived, lambda: datasets.damaged(study)) + runs.damaged(study)
+    faults += check("datasets", derived, partial(datasets.damaged, study))
+    faults += runs.damaged(study)
+    if experiments_folder(study).is_dir():
+        faults += check("experiments", [experiments_folder(study)], partial(_experiments_damage, study))
     if folders:
         with suppress(OSError):  # a study may be read-only
             write_whole(memory, "\n".join(sorted(whole)).encode())
     return [fault.replace(" Run: gazekit check", "") for fault in faults]
 
 
-def _session_damage(folder: Path) -> list[str]:
+def _session_damage(study: Study, folder: Path) -> list[str]:
     try:
         session = open_session(folder)
         faults, _ = session.damage(), session.device
+        if isinstance(session, LiveSession) and (folder / RUN_FILE).exists():
+            run = Run.open(study, folder)
+            run.load(run.info.fits[0])
     except GazekitError as error:
         return [str(error)]
     return faults
+
+
+def _stimuli_damage(study: Study, folders: Iterable[Path]) -> list[str]:
+    files = []
+    for folder in folders:
+        with suppress(GazekitError):  # a damaged session has been named
+            if isinstance(session := open_session(folder), LiveSession) and session.setup.plan:
+                files += picture_files(session.setup.plan)
+    return damaged_pictures(study, files)
+
+
+def _experiments_damage(study: Study) -> list[str]:
+    from gazekit.experiments.damage import damaged  # it imports SciPy, for which most checks need not wait
+
+    return damaged(study)
 
 
 def _describe_cameras() -> str:

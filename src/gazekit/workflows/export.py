@@ -16,13 +16,14 @@ from gazekit.analysis.findings import findings_of
 from gazekit.analysis.gaze import gaze_of
 from gazekit.analysis.quality import Exclusion
 from gazekit.choices import DriftFrom, ExportFormat
-from gazekit.errors import GazekitError, unknown
+from gazekit.errors import DamagedFileError, GazekitError, unknown
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
-from gazekit.protocols.stimulus import Area
+from gazekit.protocols.stimulus import Area, Stimulus
 from gazekit.recording.areas import read_areas
 from gazekit.recording.live.trials import stimuli_of
 from gazekit.recording.session import Session
+from gazekit.recording.stimuli import damaged_pictures, stimuli_beside
 from gazekit.recording.study import Study, choose, open_session
 from gazekit.runs.run import Run
 from gazekit.storage import disk_bytes, validated
@@ -65,18 +66,14 @@ def export(
     if out.resolve().is_relative_to(study.recordings.resolve()):
         raise GazekitError(f"Writing into {out} would change the recordings. Name a folder elsewhere.")
     names = [choose("participant", name, study.participant_names()) for name in participants]
-    sessions = [
-        s
-        for s in study.sessions()
-        if s.info.content in ("live", "video") and s.participant in (names or [s.participant])
-    ]
-    of_stimuli, doubtful, qualities = _areas(sessions, areas), Counter[str](), []
+    filmed = [session for session in study.sessions() if session.info.content in ("live", "video")]
+    sessions = [session for session in filmed if not names or session.participant in names]
+    of_stimuli = _areas_of_file(Path(areas), sessions, filmed) if areas else _recorded_areas(sessions)
+    run = run and replace(run, study=Study(run.study.root.absolute()), folder=run.folder.absolute())
+    doubtful, qualities = Counter[str](), []
     with replacing(out, FORMATS[format].FILES) as folder, Workers(jobs, cluster) as workers:
         workers.expect(sum(CPU_S_A_SESSION + CPU_S_A_MEGABYTE * disk_bytes(each.folder) / 1e6 for each in sessions))
-        writer, run = (
-            FORMATS[format](folder, rule),
-            run and replace(run, study=Study(run.study.root.absolute()), folder=run.folder.absolute()),
-        )
+        writer = FORMATS[format](folder, rule)
         for gaze in gaze_of(study, sessions, run, drift, workers, progress):
             findings = findings_of(gaze, of_stimuli, rule)
             _copy_pictures(study, {trial.stimulus.file for trial in findings.trials}, folder / "stimuli")
@@ -92,13 +89,20 @@ def export(
     return Exported(out, pd.concat(qualities, ignore_index=True), doubtful, bool(of_stimuli))
 
 
-def _areas(sessions: Sequence[Session], file: str | Path | None) -> dict[str, tuple[Area, ...]]:
-    """By the key of their stimulus: those of the file, or else those that it was last recorded with."""
+def _stimuli(sessions: Sequence[Session]) -> dict[str, Stimulus]:
+    """By their keys, each as it was last recorded. The sessions are opened anew, so that they hold on to no log."""
     in_order = (open_session(session.folder) for session in sorted(sessions, key=lambda session: session.order))
-    stimuli = {stimulus.key: stimulus for session in in_order for stimulus in stimuli_of(session)}
-    if file is None:
-        return {key: stimulus.areas for key, stimulus in stimuli.items() if stimulus.areas}
-    by_name = read_areas(Path(file), {stimulus.name: stimulus.size_px for stimulus in stimuli.values()})
+    return {stimulus.key: stimulus for session in in_order for stimulus in stimuli_of(session)}
+
+
+def _recorded_areas(sessions: Sequence[Session]) -> dict[str, tuple[Area, ...]]:
+    return {key: stimulus.areas for key, stimulus in _stimuli(sessions).items() if stimulus.areas}
+
+
+def _areas_of_file(file: Path, sessions: Sequence[Session], filmed: Sequence[Session]) -> dict[str, tuple[Area, ...]]:
+    """By the key of their stimulus. The file may also name those of the study's other sessions, and those beside it."""
+    stimuli, others = _stimuli(sessions), stimuli_beside(file) | {each.name for each in _stimuli(filmed).values()}
+    by_name = read_areas(file, {stimulus.name: stimulus.size_px for stimulus in stimuli.values()}, others)
     for name, count in Counter(stimulus.name for stimulus in stimuli.values()).items():
         if count > 1 and name in by_name:
             raise GazekitError(
@@ -109,9 +113,9 @@ def _areas(sessions: Sequence[Session], file: str | Path | None) -> dict[str, tu
 
 
 def _copy_pictures(study: Study, files: set[str | None], folder: Path) -> None:
-    for file in filter(None, files):
-        if not (study.stimuli / file).is_file():
-            raise GazekitError(f"The stimulus {study.stimuli / file} is missing. Restore it from a backup.")
-        if not (folder / file).exists():
-            folder.mkdir(exist_ok=True)
-            shutil.copyfile(study.stimuli / file, folder / file)
+    new = [file for file in files if file and not (folder / file).exists()]
+    if faults := damaged_pictures(study, new):
+        raise DamagedFileError(faults[0])
+    for file in new:
+        folder.mkdir(exist_ok=True)
+        shutil.copyfile(study.stimuli / file, folder / file)
