@@ -65,7 +65,7 @@ def damage(study: Study, progress: Progress = silent, every_byte: bool = False) 
         try:
             require_possible(read_device(path), path)
         except GazekitError as error:
-            faults.append(str(error))
+            faults += [str(error)] if path.exists() else []  # its participant may have been forgotten meanwhile
     folders = sorted(path for path in study.recordings.glob("[!.]*/[!.]*/[!.]*") if path.is_dir())
     memory, whole, state_of = study.cache / "checked", set[str](), cache(folder_state)
     known = set(memory.read_text(errors="replace").split()) if memory.is_file() and not every_byte else set()
