@@ -126,3 +126,17 @@ def test_garbled_video_is_refused_or_stored_and_never_breaks_a_reader(tmp_path_f
             for each in frames:
                 muxer.write(each)
         assert all(picture.shape[2] == 3 for _, picture in Video(path))
+
+
+@pytest.mark.parametrize("codec", ["jpeg", "h264", "vp9"])
+def test_frames_keep_their_times_after_a_break_of_hours(study, writer, codec):
+    times_ns = [300 * MS + number * 30 * MS + (number >= 4) * 3 * 3600 * 10**9 for number in range(8)]
+    for number, time_ns in enumerate(times_ns):
+        if codec == "jpeg":
+            writer.add_frame(replace(frame(number, 0, 20 + 20 * number), time_ns=time_ns))
+        else:
+            assert writer.add_encoded([replace(encoded(codec)[number], time_ns=time_ns)])
+    writer.end(completed=True)
+    (session,) = study.sessions()
+    assert session.frame_times_ns().tolist() == times_ns
+    assert all(picture is not None for _, picture in session.frames(range(8)))

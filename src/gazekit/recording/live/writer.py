@@ -31,6 +31,8 @@ from gazekit.video.muxer import EncodedFrame, Muxer
 
 CRF: dict[SceneSource, int] = {"explicit": 18, "implicit": 23, "viewing": 20}
 """Compression shifts the iris by a fraction of a pixel, which matters only where the label is exact."""
+MAX_GAP_NS = 30 * 60 * 10**9
+"""Between two frames of one video. MP4 has 31 bits for it, which in microseconds is 35 minutes."""
 
 
 class WriteError(GazekitError):
@@ -49,7 +51,7 @@ class SessionWriter:
         self._stretches: list[tuple[int, SceneSource | None]] = [(-1, None)]
         """When each run of scenes of one source began."""
         self._video: Encoder | Muxer | None = None
-        self._video_stretch = 0
+        self._video_stretch = self._written_ns = 0
         self._previous: Frame | EncodedFrame | None = None
         self._frame_px = session.setup.frame_px
         self.last_frame_ns = int(session.frame_times_ns().max(initial=-1000))
@@ -95,7 +97,7 @@ class SessionWriter:
             return
         stretch, source = self._stretch_at(frame.time_ns), self.source_at(frame.time_ns)
         with self._writing():
-            if stretch != self._video_stretch or isinstance(self._video, Muxer):
+            if stretch != self._video_stretch or isinstance(self._video, Muxer) or self._is_after_a_gap(frame):
                 self._close_video()
             if source is None:
                 return
@@ -105,6 +107,7 @@ class SessionWriter:
             is_repeat = isinstance(self._previous, Frame) and np.array_equal(self._previous.bgr, frame.bgr)
             if not is_repeat:
                 self._video.write(frame.bgr, frame.time_ns)
+                self._written_ns = frame.time_ns
         self._note(frame, is_repeat)
 
     def add_encoded(self, frames: Sequence[EncodedFrame], is_last_try: bool = False) -> bool:
@@ -120,7 +123,11 @@ class SessionWriter:
                     if self._is_new(frame):
                         self._close_video()
                     continue
-                if not isinstance(self._video, Muxer) or self._video.codec != frame.codec:
+                if (
+                    not isinstance(self._video, Muxer)
+                    or self._video.codec != frame.codec
+                    or self._is_after_a_gap(frame)
+                ):
                     if not frame.is_keyframe:
                         if is_last_try:
                             continue
@@ -131,6 +138,7 @@ class SessionWriter:
                 elif self._previous and frame.time_ns // 1000 <= self._previous.time_ns // 1000:
                     continue
                 self._video.write(frame)
+                self._written_ns = frame.time_ns
             self._note(frame)
         return True
 
@@ -156,6 +164,9 @@ class SessionWriter:
 
     def _is_new(self, frame: Frame | EncodedFrame) -> bool:
         return frame.time_ns // 1000 > self.last_frame_ns // 1000
+
+    def _is_after_a_gap(self, frame: Frame | EncodedFrame) -> bool:
+        return frame.time_ns - self._written_ns > MAX_GAP_NS
 
     def _note(self, frame: Frame | EncodedFrame, is_dropped: bool = False) -> None:
         previous, self._previous, was_new = self._previous, frame, self._is_new(frame)
