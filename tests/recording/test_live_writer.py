@@ -1,16 +1,25 @@
 import contextlib
+import json
+import zlib
 from dataclasses import replace
 
 import av
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gazekit.errors import GazekitError
+from gazekit.collector.links.ledger import Ledger
+from gazekit.collector.recorder import session_info
+from gazekit.errors import DamagedFileError, GazekitError
+from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.scene import Stage
+from gazekit.protocols.steps.circles import Circles
+from gazekit.protocols.steps.trials import Trials
+from gazekit.protocols.stimulus import Stimulus
 from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Issued, Shown
+from gazekit.recording.live.resuming import share_done
 from gazekit.recording.live.setup import Setup
 from gazekit.recording.live.writer import SessionWriter
 from gazekit.recording.session import SessionInfo
@@ -91,10 +100,10 @@ def test_one_changed_byte_is_named(study, writer, name):
     assert str(path) in message
 
 
-def encoded(codec, count=8):
+def encoded(codec, count=8, width=64):
     """As a browser's, with a keyframe first and fifth. Each is as bright as its time."""
     encoder = av.CodecContext.create({"h264": "libx264", "vp9": "libvpx-vp9"}[codec], "w")
-    encoder.width, encoder.height, encoder.pix_fmt, encoder.gop_size = 64, 48, "yuv420p", 4
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.gop_size = width, 48, "yuv420p", 4
     encoder.options = {"tune": "zerolatency", "sc_threshold": "0"} if codec == "h264" else {"lag-in-frames": "0"}
     pictures = (av.VideoFrame.from_ndarray(np.full((48, 64, 3), 30 * n, np.uint8), "bgr24") for n in range(count))
     packets = [packet for picture in pictures for packet in encoder.encode(picture)]
@@ -140,3 +149,57 @@ def test_frames_keep_their_times_after_a_break_of_hours(study, writer, codec):
     (session,) = study.sessions()
     assert session.frame_times_ns().tolist() == times_ns
     assert all(picture is not None for _, picture in session.frames(range(8)))
+
+
+@pytest.mark.parametrize("codec", ["h264", "vp9"])
+def test_a_frame_of_another_size_within_a_video_is_unreadable(study, writer, codec):
+    assert writer.add_encoded(encoded(codec)[:4] + encoded(codec, width=96)[4:])
+    writer.end(completed=True)
+    assert [picture is None for _, picture in study.sessions()[0].frames(range(8))] == [False] * 4 + [True] * 4
+
+
+NUMBERS = st.sampled_from([-(10**30), -1, 0, 1, 2, 10**9, 2**61 - 1, 2**63, 10**30])
+POINTS = st.tuples(st.floats(), st.just(1))
+SCENES = st.fixed_dictionaries(
+    {"type": st.just("scene"), "scene": st.integers(0, 1), "source": st.sampled_from(["explicit", "viewing"])},
+    optional={
+        "position": st.tuples(NUMBERS, NUMBERS),
+        "target": st.fixed_dictionaries(
+            {"kind": st.sampled_from(["circle", "hold"]), "point_px": POINTS, "ready_ns": NUMBERS, "number": NUMBERS}
+        ),
+        "trial": st.fixed_dictionaries({"number": NUMBERS, "corner_px": POINTS, "size_px": POINTS}),
+    },
+)
+RECORDS = st.one_of(
+    SCENES,
+    st.fixed_dictionaries({"type": st.just("shown"), "scene": st.integers(0, 1), "time_ns": NUMBERS}),
+    st.fixed_dictionaries({"type": st.just("press"), "kind": st.just("key"), "time_ns": NUMBERS}),
+    st.sampled_from(["", "../x", "video-" + "x" * 300]).map(
+        lambda name: {"type": "end", "completed": False, "video_sha256": {name: ""}}
+    ),
+)
+
+
+def test_a_log_with_right_checksums_and_any_content_is_read_or_named(study):
+    trials = Trials(stimuli="any", loaded=(Stimulus(name="a", lines=("a",), size_px=(9, 9)),))
+    plan = Protocol(name="mine", step=(Circles(), trials))
+    setup = Setup(front_end="simulated", consent=None, stage=Stage("laptop", 800, 600), plan=plan)
+    device = Device(kind="laptop", screen={"width_px": 800, "height_px": 600})
+    writer = SessionWriter.create(study, "p01", "laptop", device, setup, session_info("mine"))
+    writer.close()
+
+    @settings(max_examples=150)
+    @given(st.lists(RECORDS, max_size=6))
+    def read(records):
+        bodies = [json.dumps(record, separators=(",", ":")).encode()[:-1] for record in records]
+        lines = [b'%s,"crc":%d}\n' % (body, zlib.crc32(body)) for body in bodies]
+        (writer.folder / "log.jsonl").write_bytes(b"".join(lines))
+        (session,) = study.sessions()
+        try:
+            session.damage()
+        except DamagedFileError as error:
+            assert "log.jsonl does not fit" in str(error) and Ledger(study).of("p01") == []
+        else:
+            assert len(Ledger(study).of("p01")) == 1 and 0 <= share_done(session) <= 1
+
+    read()

@@ -91,7 +91,7 @@ class Recorder:
         """Goes on in the same session and on the same clock, as a page does after its server has restarted."""
         setup, last = session.setup, max((r.scene for r in session.records if isinstance(r, Issued)), default=0)
         assert setup.plan is not None
-        runner = Runner(setup.plan, setup.stage, setup.seed, position_after(setup, session.records), last)
+        runner = Runner(setup.plan, setup.stage, setup.seed, position_after(setup, session.protocol_records), last)
         runner.pause()
         recorder = cls(setup, runner, lambda: writer)
         recorder.writer = writer = SessionWriter(session)

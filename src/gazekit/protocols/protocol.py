@@ -6,16 +6,20 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from gazekit.errors import GazekitError, unknown
+from gazekit.protocols.scene import Placement
 from gazekit.protocols.step import Position, Step, of_its_kind
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
 from gazekit.protocols.steps.holds import Holds
+from gazekit.protocols.steps.trials import Trials
 from gazekit.registries import STEPS
 from gazekit.storage import Settings, validated
 from gazekit.toml_file import read_toml
 
 BACKGROUND = "background"
 """Not a list of steps: the person uses their own programs."""
+MAX_DONE = 10**6
+"""More targets, or seconds, than any step has."""
 
 
 class Protocol(Settings):
@@ -25,6 +29,13 @@ class Protocol(Settings):
     )
     brief: bool = False
     """No screen comes before a step, or after the last."""
+
+    def has(self, position: Position, trial: Placement | None = None) -> bool:
+        """Whether that is a place in one of its steps, which can show this trial."""
+        if not (0 <= position.step < len(self.step) and 0 <= position.done <= MAX_DONE):
+            return False
+        step = self.step[position.step]
+        return trial is None or (isinstance(step, Trials) and 0 <= trial.number < len(step.loaded))
 
     def share_done(self, position: Position) -> float:
         if position.step >= len(self.step):

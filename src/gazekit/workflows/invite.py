@@ -54,7 +54,10 @@ def invite(study: Study, participants: Sequence[str], terms: Terms, places: int 
     with store.changing():
         working: dict[str | None, list[Link]] = {}
         for link in store.all():
-            working.setdefault(link.participant, []).extend([link] * (not link.is_revoked and not link.is_withdrawn))
+            if link.is_withdrawn and link.participant in spelled:  # the next server would forget what they record now
+                raise GazekitError(f"{link.participant} has withdrawn. First run: gazekit forget {link.participant}")
+            if not link.is_revoked:
+                working.setdefault(link.participant, []).append(link)
         for participant in [None] * bool(places) + spelled:
             links = working.get(participant) or [Link(participant=participant, terms=terms)]
             changes = {"terms": terms, "places": None if participant else places}

@@ -1,6 +1,7 @@
 """Serves the recording page until it is interrupted."""
 
 import asyncio
+import ipaddress
 import logging
 import ssl
 import threading
@@ -13,6 +14,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from gazekit.collector.consent import consent_text
 from gazekit.collector.state import kept_secret
@@ -97,7 +99,7 @@ def serve(
     def announce(port: int) -> None:
         own = [f"{'https' if tls else 'http'}://{address}:{port}/" for address in addresses]
         roots = [public_url] if public_url else own
-        if public_url or (lan and not host.links.address):
+        if public_url or (lan and not _is_public(host.links.address)):
             host.links.remember_address(roots[0])
         pairing = [f"{root}{token}/" for root in roots] if host.paired else []
         on_ready(Addresses(pairing, f"{roots[0]}{researchers}/", own[0]))
@@ -115,6 +117,14 @@ def serve(
             asyncio.run(_run(server, host, lan, port, tls, announce))
     finally:
         host.close()
+
+
+def _is_public(address: str | None) -> bool:
+    """Such a one stays the links' address. This computer's own on a network may be another tomorrow."""
+    try:
+        return address is not None and not ipaddress.ip_address(urlsplit(address).hostname or "").is_private
+    except ValueError:  # a name
+        return True
 
 
 def _has_model(study: Study, participant: str) -> bool:
@@ -170,6 +180,7 @@ async def _run(
     server: Server, host: Host, lan: bool, port: int, tls: ssl.SSLContext | None, announce: Callable[[int], None]
 ) -> None:
     on_main_thread = threading.current_thread() is threading.main_thread()
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     runner = web.AppRunner(server.app, handle_signals=on_main_thread, access_log=None, shutdown_timeout=2)
     await runner.setup()
     try:
@@ -189,3 +200,8 @@ async def _run(
                 )
     finally:
         await runner.cleanup()
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """What is no HTTP gets its 400. aiohttp would also print a traceback, with the request's token in it."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))

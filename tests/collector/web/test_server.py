@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from gazekit.collector.links.store import LinkStore
 from gazekit.collector.web.messages import MAX_BODY_BYTES
 
 SIDEWAYS = {"screen_px": [1480, 720], "stage_px": [1480, 720], "corner_px": [0, 0], "quarter_turns": 1}
@@ -86,14 +87,15 @@ def test_a_phone_is_one_device_however_it_is_held(serve, client, study):
     assert serve("--no-face-check", "--new-token")[1].split("/")[3] != url.split("/")[3]
 
 
-def test_the_network_gets_https_only_and_a_qr_code(start, unshare, tmp_path):
+def test_the_network_gets_https_only_and_a_qr_code(start, unshare, study, tmp_path):
+    LinkStore(study).remember_address("https://192.168.1.9:8765/")  # on another day
     network = 'ip link set lo up && ip address add 192.0.2.7/32 dev lo && exec "$@"'
     server = start("serve", "--lan", "--no-face-check", through=[*unshare, "--net", "sh", "-c", network, "sh"])
     output = ""
     while "site." not in output:
         output += server.stdout.readline() or pytest.fail(server.stderr.read())
     url = next(word for word in output.split() if word.startswith("https://192.0.2.7:8765/"))
-    assert "█" in output and "certificate" in output
+    assert "█" in output and "certificate" in output and LinkStore(study).address == "https://192.0.2.7:8765/"
     (certificate,) = tmp_path.rglob("certificate.pem")
     assert certificate.parent.stat().st_mode & 0o077 == 0
 

@@ -12,6 +12,7 @@ from gazekit.errors import GazekitError
 from gazekit.recording.live.log import LOG_FILE
 from gazekit.recording.live.resuming import is_whole
 from gazekit.recording.live.session import LiveSession
+from gazekit.recording.live.trials import trials_of
 from gazekit.recording.session import SESSION_FILE
 from gazekit.recording.study import Study, open_session
 from gazekit.storage import disk_bytes
@@ -32,6 +33,9 @@ class Entry(NamedTuple):
     """Of those, the ones with a frame near them."""
     seconds: float
     disk_bytes: int
+    trials: int = 0
+    """Those that were not interrupted."""
+    filmed_trials: int = 0
 
 
 class Ledger:
@@ -55,8 +59,14 @@ class Ledger:
 def _entry(folder: Path) -> Entry | None:
     if not isinstance(session := open_session(folder), LiveSession) or session.info.started_utc is None:
         return None
-    events_ns = np.array([event.time_ns for event in session.events() if not event.rejected], np.int64)
-    first, last = np.searchsorted(session.frame_times_ns(), [events_ns - NEAR_NS, events_ns + NEAR_NS])
+    events_ns = [event.time_ns or 0 for event in session.events() if not event.rejected]
+    trials_ns = [(each.onset_ns + each.offset_ns) // 2 for each in trials_of(session) if not each.is_interrupted]
+    frames_ns = session.frame_times_ns()
+
+    def filmed(times_ns: list[int]) -> int:
+        first, last = np.searchsorted(frames_ns, np.array(times_ns, np.int64) + np.array([[-NEAR_NS], [NEAR_NS]]))
+        return int((first < last).sum())
+
     return Entry(
         id=session.info.id,
         device_name=session.device_name,
@@ -65,7 +75,9 @@ def _entry(folder: Path) -> Entry | None:
         is_whole=is_whole(session),
         continues=session.setup.continues,
         events=len(events_ns),
-        filmed_events=int((first < last).sum()),
+        filmed_events=filmed(events_ns),
         seconds=sum(session.recorded_s().values()),
         disk_bytes=disk_bytes(folder),
+        trials=len(trials_ns),
+        filmed_trials=filmed(trials_ns),
     )

@@ -7,7 +7,9 @@ from pydantic import AwareDatetime, Field, PositiveFloat, PositiveInt, field_val
 
 from gazekit.choices import Kind
 from gazekit.collector.state import new_token
+from gazekit.errors import GazekitError
 from gazekit.protocols.protocol import Protocol
+from gazekit.recording.names import checked_name
 from gazekit.storage import Settings, Stored
 
 
@@ -47,6 +49,14 @@ class Link(Stored):
     is_revoked: bool = False
     is_withdrawn: bool = False
     """Its participant is being forgotten."""
+
+    @field_validator("participant")
+    @classmethod
+    def _can_be_a_folder(cls, name: str | None) -> str | None:
+        try:
+            return name if name is None else checked_name("participant", name)
+        except GazekitError as error:
+            raise ValueError(error) from error
 
     @property
     def is_expired(self) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from gazekit.storage import write_whole
 
 UNGUESSABLE_LETTERS = 16
 """Prolific's ids have 24. SONA's are small numbers, which anybody could try."""
+_log = logging.getLogger(__name__)
 
 
 class ClosedError(GazekitError):
@@ -31,30 +33,26 @@ class LinkStore:
         self._study, self.folder = study, state_folder() / f"links-{study_key(study)}"
 
     def find(self, token: str) -> Link | None:
-        with suppress(FileNotFoundError, DamagedFileError):
-            state = (path := self._file(token)).stat()
-            return _read(path, state.st_mtime_ns, state.st_ino)
-        return None
+        return _link_in(self.folder / _file_name(token))
 
     def all(self) -> list[Link]:
-        """The open link first, and then by participant."""
-        links = []
-        for path in self.folder.glob("[!.]*.json"):
-            with suppress(FileNotFoundError, DamagedFileError):
-                links.append(_read(path, path.stat().st_mtime_ns, path.stat().st_ino))
-        return sorted(links, key=lambda link: (natural_key(link.participant or ""), not link.may_withdraw))
+        """The open link first, and then by participant. The first of a participant's is the one that can do most."""
+        links = filter(None, map(_link_in, self.folder.glob("[!.]*.json")))
+        return sorted(
+            links, key=lambda link: (natural_key(link.participant or ""), link.is_revoked, not link.may_withdraw)
+        )
 
     def of(self, participant: str | None) -> list[Link]:
         return [link for link in self.all() if name_key(link.participant or "") == name_key(participant or "")]
 
     def save(self, link: Link) -> Link:
         private_folder()
-        link.write(self._file(link.token))
+        link.write(self.folder / _file_name(link.token))
         return link
 
     def remove(self, participant: str) -> None:
         for link in self.of(participant):
-            self._file(link.token).unlink(missing_ok=True)
+            (self.folder / _file_name(link.token)).unlink(missing_ok=True)
             shutil.rmtree(self.to_print, ignore_errors=True)
 
     @property
@@ -77,11 +75,11 @@ class LinkStore:
         """Their own link. Once they have recorded, whoever only guesses their id gets one that can't withdraw them."""
         participant = self.pseudonym(outside_id)
         with self.changing():
-            own, *limited = self.of(participant) or [self._admit(open_link, participant)]
+            own, *others = self.of(participant) or [self._admit(open_link, participant)]
             is_proven = len(outside_id) >= UNGUESSABLE_LETTERS or remembers(own)
             if is_proven or own.is_revoked or not self._study.session_ids(participant):
                 return own
-            if limited:
+            if limited := [link for link in others if not (link.may_withdraw or link.is_revoked)]:
                 return limited[0]
             return self.save(Link(participant=participant, terms=own.terms, is_recruited=True, may_withdraw=False))
 
@@ -102,10 +100,25 @@ class LinkStore:
             raise ClosedError("This study is full. Thank you for your interest.")
         return self.save(Link(participant=participant, terms=open_link.terms, is_recruited=True))
 
-    def _file(self, token: str) -> Path:
-        return self.folder / f"{hashlib.sha256(token.encode(errors='replace')).hexdigest()[:32]}.json"
+
+def _file_name(token: str) -> str:
+    return f"{hashlib.sha256(token.encode(errors='replace')).hexdigest()[:32]}.json"
+
+
+def _link_in(path: Path) -> Link | None:
+    try:
+        state = path.stat()
+    except FileNotFoundError:
+        return None
+    return _read(path, state.st_mtime_ns, state.st_ino)
 
 
 @lru_cache(4096)
-def _read(path: Path, *version: int) -> Link:
-    return Link.read(path)
+def _read(path: Path, *version: int) -> Link | None:
+    """A link that is not in its token's file would work, and could not be revoked."""
+    with suppress(DamagedFileError):
+        if _file_name((link := Link.read(path)).token) == path.name:
+            return link
+    if path.exists():
+        _log.warning("%s is damaged, so its link does not work. Remove it, and invite its participant again.", path)
+    return None

@@ -30,15 +30,10 @@ def tasks_of(terms: Terms, protocol: str, entries: Sequence[Entry]) -> list[Task
     for device in terms.devices or [None]:
         done: list[datetime] = []
         for chain in _chains(entries):
-            last, is_filmed = chain[-1], _mostly(sum(e.filmed_events for e in chain), sum(e.events for e in chain))
+            last = chain[-1]
+            is_asked = last.protocol == protocol and device in (None, last.device_name)
             is_due = not done or last.started_utc - done[-1] >= DAY_GAP
-            if (
-                last.protocol == protocol
-                and device in (None, last.device_name)
-                and last.is_whole
-                and is_filmed
-                and is_due
-            ):
+            if is_asked and is_due and _fault(chain, {}) is None:
                 done.append(last.started_utc)
         for day in range(terms.days):
             from_utc = done[-1] + DAY_GAP if done and day == len(done) else None
@@ -48,19 +43,20 @@ def tasks_of(terms: Terms, protocol: str, entries: Sequence[Entry]) -> list[Task
 
 def reasons_to_record_again(entries: Sequence[Entry], built: Mapping[str, int]) -> list[str]:
     """For each device and protocol, what is wrong with the last session. `built` has the samples of sessions by id."""
-    reasons = []
-    for (device, _), chain in {(c[-1].device_name, c[-1].protocol): c for c in _chains(entries)}.items():
-        events = sum(entry.events for entry in chain)
-        usable = sum(built.get(entry.id, entry.filmed_events) for entry in chain)
-        if not chain[-1].is_whole:
-            reasons.append(f"{device}: broke off")
-        elif not _mostly(usable, events):
-            reasons.append(f"{device}: only {usable} of {events} samples are usable")
-    return reasons
+    last_chains = {(chain[-1].device_name, chain[-1].protocol): chain for chain in _chains(entries)}
+    return [f"{device}: {fault}" for (device, _), chain in last_chains.items() if (fault := _fault(chain, built))]
 
 
-def _mostly(part: int, whole: int) -> bool:
-    return part >= USABLE_SHARE * whole
+def _fault(chain: Sequence[Entry], built: Mapping[str, int]) -> str | None:
+    events, usable = sum(e.events for e in chain), sum(built.get(e.id, e.filmed_events) for e in chain)
+    trials, filmed = sum(e.trials for e in chain), sum(e.filmed_trials for e in chain)
+    if not chain[-1].is_whole:
+        return "broke off"
+    if usable < USABLE_SHARE * events:
+        return f"only {usable} of {events} samples are usable"
+    if filmed < USABLE_SHARE * trials:
+        return f"only {filmed} of {trials} trials have video"
+    return None
 
 
 def _chains(entries: Sequence[Entry]) -> list[list[Entry]]:

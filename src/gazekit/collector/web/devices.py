@@ -1,5 +1,6 @@
 """Devices as a browser sees them. They are described their natural way up, and recorded as they are held."""
 
+import logging
 import math
 from typing import get_args
 
@@ -20,6 +21,7 @@ from gazekit.storage import validated
 from gazekit.wording import joined
 
 MAX_DEVICES = 200
+_log = logging.getLogger(__name__)
 
 
 class UndescribedError(GazekitError):
@@ -61,6 +63,7 @@ def add_device(study: Study, guest: Guest, new: NewDevice) -> str:
     device = require_possible(_with_camera_on(device, edges[(edges.index(new.camera_edge) - turns) % 4]), name)
     if not new.only_check:
         study.describe_device(name, device, guest.participant if is_own else None)
+        _log.info("%s has described their %s.", guest.participant, name)
     return name
 
 

@@ -15,12 +15,10 @@ from gazekit.collector.hardware import has_screen
 from gazekit.collector.web.devices import known_devices
 from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import Host, UnknownVisitError
-from gazekit.collector.web.messages import FrameSide, Side, Time, read_frames
-from gazekit.collector.web.roster import MAX_VISITS, MAX_VISITS_EACH
+from gazekit.collector.web.messages import FrameSide, Point, Side, Time, read_frames
 from gazekit.collector.web.visits import Visit
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
-from gazekit.protocols.scene import Point
 from gazekit.recording.devices.device import Device, same_shape
 from gazekit.storage import Settings
 from gazekit.video.camera import Frame
@@ -92,7 +90,7 @@ class Embedding:
                 name, device = known_name, known
         tracker, visit_id = self.open_tracker(guest.participant, name, device), uuid.uuid4().hex
         visit = EmbeddedVisit(guest.participant, name, beginning.frame_px, tracker)
-        self.host.roster.admit(visit_id, visit, MAX_VISITS_EACH if guest.link and guest.participant else MAX_VISITS + 1)
+        self.host.roster.admit(visit_id, visit, has_a_link=bool(guest.link and guest.participant))
         return visit_id
 
     def visit(self, guest: Guest, visit_id: str) -> EmbeddedVisit:

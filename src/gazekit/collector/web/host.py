@@ -14,12 +14,12 @@ from gazekit.collector.consent import consent_now, consent_text, earlier_consent
 from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.links.link import Link
 from gazekit.collector.links.store import ClosedError, LinkStore
-from gazekit.collector.links.tasks import Task, tasks_of
+from gazekit.collector.links.tasks import tasks_of
 from gazekit.collector.recorder import Destination, Judge, Recorder, session_info
 from gazekit.collector.web.devices import as_held, for_page, known_devices
 from gazekit.collector.web.guest import Guest
-from gazekit.collector.web.messages import Opening
-from gazekit.collector.web.roster import MAX_VISITS, MAX_VISITS_EACH, Roster
+from gazekit.collector.web.messages import Opening, Sync
+from gazekit.collector.web.roster import Roster
 from gazekit.collector.web.visits import GazeVisit, PageTracker, RecordingVisit, Visit
 from gazekit.errors import GazekitError
 from gazekit.protocols.protocol import FIVE_DOTS, Protocol
@@ -87,10 +87,6 @@ class Host:
             "link": guest.link and self._standing(guest, guest.link),
         }
 
-    def tasks(self, guest: Guest) -> list[Task]:
-        entries = self.roster.entries(guest.participant)
-        return tasks_of(guest.link.terms, guest.plan.name, entries) if guest.link else []
-
     def record(self, guest: Guest, opening: Opening) -> dict[str, Any]:
         """The visit's id is also the session's."""
         destination, text = self._destination(guest, opening), consent_text(self.study)
@@ -107,7 +103,8 @@ class Host:
         info, check = session_info(plan.name), self._check(destination.device)
         self._paired_ids += [] if guest.link else [info.id]
         recorder = Recorder.start(destination, setup, info)
-        self._admit(guest, info.id, RecordingVisit(guest.participant, destination.device_name, recorder, check))
+        with self.roster.claiming(info.id):
+            self._admit(guest, info.id, RecordingVisit(guest.participant, destination.device_name, recorder, check))
         _log.info("%s is at %s.", guest.participant, destination.device_name)
         return {"id": info.id, "snapshot_px": check and SNAPSHOT_PX.get(stage.kind, USUAL_SNAPSHOT_PX)}
 
@@ -127,7 +124,8 @@ class Host:
         if (visit := self.roster.get(visit_id)) is None:  # the others don't wait while one is reopened or ended
             with self.roster.lock:
                 if (visit := self.roster.get(visit_id)) is None:
-                    self._admit(guest, visit_id, visit := self._reopen(guest, visit_id))
+                    with self.roster.claiming(visit_id):
+                        self._admit(guest, visit_id, visit := self._reopen(guest, visit_id))
         if guest.link and visit.participant != guest.participant:
             raise UnknownVisitError("This recording is over. Start a new one.")
         if guest.link and guest.link.is_expired and isinstance(visit, GazeVisit):
@@ -135,11 +133,14 @@ class Host:
         visit.last_heard_s = time.monotonic()
         return visit
 
-    def why_closed(self, guest: Guest) -> str | None:
-        """Why a link may record no more."""
-        if guest.link is None:
-            return None
-        return EXPIRED if guest.link.is_expired else self.roster.used_up(guest.participant, guest.link.terms)
+    def sync(self, guest: Guest, visit_id: str, sync: Sync) -> dict[str, Any]:
+        visit, why_closed = self._recording(guest, visit_id), None
+        if guest.link:
+            why_closed = EXPIRED if guest.link.is_expired else self.roster.used_up(guest.participant, guest.link.terms)
+        return visit.sync(sync, why_closed)
+
+    def look(self, guest: Guest, visit_id: str, body: bytes) -> dict[str, Any]:
+        return self._recording(guest, visit_id).look(body)
 
     def take_frames(self, guest: Guest, visit_id: str, body: bytes, is_last_try: bool) -> dict[str, Any]:
         """What was on its way when a quota ran out still has some room."""
@@ -157,25 +158,26 @@ class Host:
         with self.roster.lock:
             session = self._session(guest, visit_id)
             if session is None or session.ending:
-                self.drop(guest, visit_id)
+                if visit_id in self.roster.of(guest.participant if guest.link else None):
+                    self.roster.drop(visit_id)
                 return Recorded.read(session.folder).samples if session else None
-            visit = self.visit(guest, visit_id)
-            assert isinstance(visit, RecordingVisit)
-            visit.end()
+            self._recording(guest, visit_id).end()
             self.roster.drop(visit_id)
         self.on_recorded(recorded := Recorded.read(session.folder))
         return recorded.samples
 
-    def drop(self, guest: Guest, visit_id: str) -> None:
-        if visit_id in self.roster.of(guest.participant if guest.link else None):
+    def close_files(self, visit_id: str) -> None:
+        """After a failure to write, so that the next request opens them afresh. A visit that has none goes on."""
+        if isinstance(visit := self.roster.get(visit_id), RecordingVisit) and visit.folder:
             self.roster.drop(visit_id)
 
     def withdraw(self, guest: Guest) -> None:
         """Their links stop working at once. `forget` then removes those too."""
         if guest.link is None or not guest.link.may_withdraw:
             raise ClosedError("To withdraw, use the browser in which you began, or ask the researcher.")
-        for link in self.links.of(guest.participant):
-            self.links.save(link.model_copy(update={"is_withdrawn": True}))
+        with self.links.changing():
+            for link in self.links.of(guest.participant):
+                self.links.save(link.model_copy(update={"is_withdrawn": True}))
         for visit_id in self.roster.of(guest.participant):
             self.roster.drop(visit_id)
         _log.info("%s has withdrawn, and is being forgotten.", guest.participant)
@@ -184,9 +186,17 @@ class Host:
         for visit_id in self.roster.of():
             self.roster.drop(visit_id)
 
+    def _recording(self, guest: Guest, visit_id: str) -> RecordingVisit:
+        if not isinstance(visit := self.visit(guest, visit_id), RecordingVisit):
+            raise GazekitError("This visit is no recording.")
+        return visit
+
     def _standing(self, guest: Guest, link: Link) -> dict[str, Any]:
         """The completion address is a code for payment, so it is told only when all is done."""
-        tasks, now_utc = self.tasks(guest), datetime.now(UTC)
+        tasks, now_utc = (
+            tasks_of(link.terms, guest.plan.name, self.roster.entries(guest.participant)),
+            datetime.now(UTC),
+        )
         return {
             "kinds": link.terms.devices,
             "tasks": [
@@ -224,7 +234,7 @@ class Host:
     def _admit(self, guest: Guest, visit_id: str, visit: Visit) -> None:
         if isinstance(visit, RecordingVisit) and self.new_judge:
             visit.recorder.judge = self.new_judge()
-        self.roster.admit(visit_id, visit, MAX_VISITS_EACH if guest.link else MAX_VISITS)
+        self.roster.admit(visit_id, visit, has_a_link=guest.link is not None)
 
     def _session(self, guest: Guest, visit_id: str) -> LiveSession | None:
         """A link finds only its participant's. A paired device may have changed hands."""

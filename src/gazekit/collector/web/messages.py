@@ -14,7 +14,7 @@ from pydantic import Field
 from gazekit.choices import Kind
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
-from gazekit.protocols.scene import Key, Point, Scene
+from gazekit.protocols.scene import Key, Scene
 from gazekit.recording.devices.device import same_shape
 from gazekit.storage import Settings
 from gazekit.video.camera import Frame
@@ -26,6 +26,8 @@ MAX_JSON_BYTES = 256_000
 MAX_FRAMES_A_REQUEST = 300
 MAX_TIME_NS = 7 * 24 * 3600 * 10**9
 MIN_SIDE_PX = 64
+MAX_JPEG_PIXELS_A_BYTE = 256
+"""Even a blank picture takes two bits for a block of 64. One with fewer is cut, and would cost as much as a whole."""
 MAX_LAG_NS = 10**9
 FRAME_HEADER = struct.Struct("<qIIB?")
 """Before each frame: its time in ns, its number, its length, its place in `FORMATS`, and whether it is a keyframe."""
@@ -34,6 +36,10 @@ FORMATS: tuple[Literal["jpeg", Codec], ...] = ("jpeg", "h264", "vp9")
 Time = Annotated[int, Field(ge=0, le=MAX_TIME_NS)]
 Side = Annotated[int, Field(ge=240, le=16384)]
 FrameSide = Annotated[int, Field(ge=MIN_SIDE_PX, le=4096)]
+Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
+Point = tuple[Coordinate, Coordinate]
+"""In pixels. A drag may leave the screen."""
+SceneNumber = Annotated[int, Field(ge=0, lt=2**31)]
 Edge = Literal["top", "left", "bottom", "right"]
 
 
@@ -82,7 +88,7 @@ class Report(Settings):
 
     kind: Literal["shown", "covered", "disturbed", "finish", "click", "touch", "key", "text"]
     time_ns: Time
-    scene: int = 0
+    scene: SceneNumber = 0
     point_px: Point | None = None
     key: Key = "other"
     text: str = Field("", max_length=8)
@@ -94,11 +100,11 @@ class Sync(Settings):
     """Reports have rising times, by which one that is sent twice is known."""
 
     now_ns: Time
-    scene: int
+    scene: SceneNumber
     reports: tuple[Report, ...] = Field(max_length=500)
-    lag_ns: int = Field(0, ge=0)
+    lag_ns: Time = 0
     """Of a round trip."""
-    unsent_bytes: int = Field(0, ge=0)
+    unsent_bytes: int = Field(0, ge=0, lt=2**53)
     is_leftover: bool = False
     """It is from a page that was closed. Its reports are logged, and the protocol goes no further."""
 
@@ -152,8 +158,9 @@ def _parts(body: bytes) -> list[tuple[int, int, Literal["jpeg", Codec], bool, by
 
 def _decoded(jpeg: bytes, is_expected: Callable[[tuple[int, int]], bool]) -> Image | None:
     try:
-        if not is_expected(PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size):
-            return None
+        width, height = PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size
     except (OSError, PIL.Image.DecompressionBombError):
+        return None
+    if not is_expected((width, height)) or width * height > MAX_JPEG_PIXELS_A_BYTE * len(jpeg):
         return None
     return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)

@@ -6,8 +6,9 @@ All addresses in answers are relative, and no header of a proxy is read, so any 
 import asyncio
 import logging
 import secrets
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -24,9 +25,8 @@ from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import EXPIRED, Host, UnknownVisitError
 from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, Address, NewDevice, Opening, Sync, as_json
 from gazekit.collector.web.overview import overview
-from gazekit.collector.web.roster import BusyError
-from gazekit.collector.web.visits import RecordingVisit
-from gazekit.errors import GazekitError
+from gazekit.collector.web.visits import BusyError
+from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.recording.live.writer import WriteError
 from gazekit.recording.stimuli import picture_files
 from gazekit.recording.tombstones import ForgottenError
@@ -39,6 +39,8 @@ MAX_ID_LETTERS = 200
 WITHDRAWAL_WAIT_S = 20
 """Forgetting may wait for a build. It goes on after this, and a proxy gets its answer in time."""
 COMPRESSED_FROM_BYTES = 1500
+THREADS_EACH = 3
+"""For a link's participant: as many as their page's reports, snapshots and frames take. The rest are the others'."""
 
 _log = logging.getLogger(__name__)
 _PAGE = Path(__file__).with_name("page")
@@ -69,10 +71,12 @@ class Server:
         self._prefix, self._built_samples = prefix.rstrip("/") + "/", built_samples
         self._embedding = embedding
         self._files = {path.name: path for path in _PAGE.iterdir() if path.suffix in _CONTENT_TYPES}
+        self._threads_of: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(THREADS_EACH))
+        self._forgetting = asyncio.Lock()
         self.reached = False
         """Whether any page has come through."""
         self._routes: dict[tuple[str, str], Route] = {
-            ("GET", "greeting"): lambda _, guest: _answer(host.greeting, guest),
+            ("GET", "greeting"): lambda _, guest: self._answer(guest, host.greeting, guest),
             ("POST", "devices"): self._add_device,
             ("POST", "record"): self._record,
             ("POST", "watch"): self._watch,
@@ -90,6 +94,9 @@ class Server:
             response = web.Response(status=507, text="The host can't store the recording. Is its disk full?")
         except (UnknownVisitError, ForgottenError) as error:
             response = web.Response(status=410, text=str(error))
+        except DamagedFileError as error:  # its path is for the researcher alone
+            _log.warning("%s", error)
+            response = web.Response(status=400, text="A file on the host is damaged. Tell the researcher.")
         except (GazekitError, ValidationError) as error:
             response = web.Response(status=_STATUSES.get(type(error), 400), text=explain(error))
         response.headers.update(_HEADERS)
@@ -121,7 +128,7 @@ class Server:
             response.set_status(403 if link and link.is_expired and parts == [""] else 200)  # it can still withdraw
             return response
         if is_researcher and parts == ["overview"]:
-            return await _answer(lambda: overview(self._host, self._built_samples()))
+            return _json(await asyncio.to_thread(lambda: overview(self._host, self._built_samples())))
         if (guest := self._host.guest_of(link) if link else guest) is None:
             raise web.HTTPNotFound
         return await self._for_guest(request, guest, parts)
@@ -134,11 +141,10 @@ class Server:
                 try:
                     return await self._for_visit(request, guest, visit_id, action)
                 except (WriteError, OSError, ForgottenError):
-                    await asyncio.to_thread(self._host.drop, guest, visit_id)
+                    await asyncio.to_thread(self._host.close_files, visit_id)
                     raise
             case "GET", ["stimuli", file] if file in picture_files(guest.plan):
-                content = await asyncio.to_thread((self._host.study.stimuli / file).read_bytes)
-                return web.Response(body=content, content_type="application/octet-stream")
+                return await self._stimulus(self._host.study.stimuli / file)
             case method, [name] if (method, name) in self._routes:
                 if guest.link and guest.link.is_expired:
                     raise ClosedError(EXPIRED)
@@ -147,21 +153,23 @@ class Server:
 
     async def _for_visit(self, request: web.Request, guest: Guest, visit_id: str, action: str) -> web.Response:
         host = self._host
-        if action == "end":
-            return await _answer(host.end, guest, visit_id)
-        if action == "frames":
-            body = await _body(request, MAX_BODY_BYTES)
-            return await _answer(host.take_frames, guest, visit_id, body, "last-try" in request.query)
-        body = await _body(request, MAX_BODY_BYTES if action == "look" else MAX_JSON_BYTES)
-        visit, why_closed = await asyncio.to_thread(lambda: (host.visit(guest, visit_id), host.why_closed(guest)))
-        if not isinstance(visit, RecordingVisit) or action not in ("look", "sync"):
+        match action:
+            case "sync":
+                return await self._answer(guest, host.sync, guest, visit_id, await _read(request, Sync))
+            case "look":
+                return await self._answer(guest, host.look, guest, visit_id, await _body(request, MAX_BODY_BYTES))
+            case "frames":
+                body = await _body(request, MAX_BODY_BYTES)
+                return await self._answer(guest, host.take_frames, guest, visit_id, body, "last-try" in request.query)
+            case "end":
+                return await self._answer(guest, host.end, guest, visit_id)
+        raise web.HTTPNotFound
+
+    async def _stimulus(self, path: Path) -> web.Response:
+        if not path.is_file():
+            _log.warning("The picture %s is missing. Invite or serve with its protocol again.", path)
             raise web.HTTPNotFound
-        if action == "look":
-            return await _answer(visit.look, body)
-        if why_closed:
-            visit.stop(why_closed)
-        # On the loop itself, so that one visit's reports never overtake each other.
-        return _json(visit.sync(Sync.model_validate_json(body)))
+        return web.Response(body=await asyncio.to_thread(path.read_bytes), content_type="application/octet-stream")
 
     async def _embedded(self, request: web.Request, guest: Guest, parts: list[str]) -> web.Response:
         if self._embedding is None or not self._is_from_a_named_origin(request):
@@ -172,15 +180,17 @@ class Server:
             case "POST", ["hello"]:
                 return _json(None)
             case "POST", ["begin"]:
-                return await _answer(self._embedding.begin, guest, await _read(request, Beginning))
+                return await self._answer(guest, self._embedding.begin, guest, await _read(request, Beginning))
             case "POST", [visit_id, "frames"]:
                 visit = self._embedding.visit(guest, visit_id)
-                return await _answer(visit.take_frames, await _body(request, MAX_BODY_BYTES))
+                return await self._answer(guest, visit.take_frames, await _body(request, MAX_BODY_BYTES))
             case "POST", [visit_id, "dots"]:
-                return await _answer(self._embedding.visit(guest, visit_id).teach, await _read(request, Lesson))
+                return await self._answer(
+                    guest, self._embedding.visit(guest, visit_id).teach, await _read(request, Lesson)
+                )
             case "POST", [visit_id, "end"]:
                 self._embedding.visit(guest, visit_id)
-                return await _answer(self._host.roster.drop, visit_id)
+                return await self._answer(guest, self._host.roster.drop, visit_id)
         raise web.HTTPNotFound
 
     def _is_from_a_named_origin(self, request: web.Request) -> bool:
@@ -211,29 +221,32 @@ class Server:
         return web.Response(body=path.read_bytes(), content_type=_CONTENT_TYPES[path.suffix], charset="utf-8")
 
     async def _add_device(self, request: web.Request, guest: Guest) -> web.Response:
-        new = await _read(request, NewDevice)
-        name = add_device(self._host.study, guest, new)
-        if not new.only_check:
-            _log.info("%s has described their %s.", guest.participant, name)
-        return _json(name)
+        return await self._answer(guest, add_device, self._host.study, guest, await _read(request, NewDevice))
 
     async def _record(self, request: web.Request, guest: Guest) -> web.Response:
-        return await _answer(self._host.record, guest, await _read(request, Opening))
+        return await self._answer(guest, self._host.record, guest, await _read(request, Opening))
 
     async def _watch(self, request: web.Request, guest: Guest) -> web.Response:
-        return await _answer(self._host.watch, guest, await _read(request, Opening))
+        return await self._answer(guest, self._host.watch, guest, await _read(request, Opening))
 
     async def _qr_code(self, request: web.Request, guest: Guest) -> web.Response:
-        with suppress(segno.DataOverflowError):
-            return _json(segno.make_qr((await _read(request, Address)).url).svg_data_uri())
-        return _json(None)
+        return await self._answer(guest, _qr_code_of, await _read(request, Address))
 
     async def _withdraw(self, guest: Guest) -> web.Response:
         """Answers whether all is gone by now."""
         await asyncio.to_thread(self._host.withdraw, guest)
-        forgetting = asyncio.ensure_future(asyncio.to_thread(self._host.forget, guest.participant))
+        forgetting = asyncio.ensure_future(self._forget(guest.participant))
         done, _ = await asyncio.wait([forgetting], timeout=WITHDRAWAL_WAIT_S)
         return _json(bool(done and forgetting.result()))
+
+    async def _forget(self, participant: str) -> bool:
+        """One at a time, since all that wait for a build would otherwise hold a thread each."""
+        async with self._forgetting:
+            return await asyncio.to_thread(self._host.forget, participant)
+
+    async def _answer(self, guest: Guest, work: Callable[..., Any], *arguments: Any) -> web.Response:
+        async with self._threads_of[guest.participant] if guest.link and guest.participant else nullcontext():
+            return _json(await asyncio.to_thread(work, *arguments))
 
 
 def _is(given: str, token: str) -> bool:
@@ -248,8 +261,10 @@ def _json(message: object) -> web.Response:
     return web.Response(text=as_json(message), content_type="application/json")
 
 
-async def _answer(work: Callable[..., Any], *arguments: Any) -> web.Response:
-    return _json(await asyncio.to_thread(work, *arguments))
+def _qr_code_of(address: Address) -> str | None:
+    with suppress(segno.DataOverflowError):
+        return str(segno.make_qr(address.url).svg_data_uri())
+    return None
 
 
 async def _read(request: web.Request, model: type[Message]) -> Message:
@@ -262,5 +277,5 @@ async def _body(request: web.Request, limit_bytes: int) -> bytes:
         raise web.HTTPRequestEntityTooLarge(limit_bytes, request.content_length or 0)
     try:
         return await request.clone(client_max_size=limit_bytes + 1).read()
-    except ConnectionError as error:
-        raise web.HTTPBadRequest from error
+    except (ConnectionError, web.RequestPayloadError) as error:
+        raise GazekitError("The request's body is cut or garbled.") from error

@@ -57,7 +57,7 @@ def counted_targets(records: Sequence[Record | None], step: int) -> set[int]:
 
 
 def _verdicts(records: Sequence[Record | None], last_frame_ns: int) -> Iterator[tuple[Issued | None, Event]]:
-    disturbances_ns, circle = [record.time_ns for record in records if isinstance(record, Disturbed)], None
+    disturbances_ns, circle = sorted(record.time_ns for record in records if isinstance(record, Disturbed)), None
     for showing in showings(records, last_frame_ns):
         scene = showing.scene
         if scene is None or scene.source is None:
@@ -137,5 +137,7 @@ def _hold(showing: Showing, target: Target) -> Event:
 
 def _unless_disturbed(event: Event, disturbances_ns: list[int]) -> Event:
     first_ns, last_ns = event.fixation_ns or (event.time_ns or 0,) * 2
-    disturbed = any(first_ns <= time_ns <= last_ns + DISTURBANCE_LEAD_NS for time_ns in disturbances_ns)
+    disturbed = bisect.bisect_left(disturbances_ns, first_ns) < bisect.bisect_right(
+        disturbances_ns, last_ns + DISTURBANCE_LEAD_NS
+    )
     return replace(event, rejected="screen_changed") if disturbed and not event.rejected else event

@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from gazekit.protocols.scene import Placement, Point, SceneSource, Target
 from gazekit.protocols.step import START, Position
@@ -15,6 +15,9 @@ LOG_FILE = "log.jsonl"
 ENDED_FILE = "ended"
 """Empty, and made after the log's last line. It tells a log that was cut later from one that a crash cut."""
 _LINE = re.compile(rb'(\{.*),"crc":(\d+)\}')
+MAX_NUMBER = 2**61
+"""Sums of three such times still fit into 64 bits."""
+Number = Annotated[int, Field(gt=-MAX_NUMBER, lt=MAX_NUMBER)]
 
 
 class Issued(Settings):
@@ -28,12 +31,19 @@ class Issued(Settings):
     position: Position = START
     trial: Placement | None = None
 
+    @field_validator("target")
+    @classmethod
+    def _has_times_in_range(cls, target: Target | None) -> Target | None:
+        if target and max(abs(target.ready_ns), abs(target.hold_ns)) >= MAX_NUMBER:
+            raise ValueError("its times are out of range")
+        return target
+
 
 class Shown(Settings):
     """A scene really appeared. One that was never issued stands for anything that covered the stage."""
 
     type: Literal["shown"] = "shown"
-    time_ns: int
+    time_ns: Number
     scene: int
 
 
@@ -41,7 +51,7 @@ class Pressed(Settings):
     """Never says which key."""
 
     type: Literal["press"] = "press"
-    time_ns: int
+    time_ns: Number
     kind: Literal["click", "touch", "key"]
     point_px: Point | None = None
 
@@ -50,7 +60,7 @@ class Marked(Settings):
     """A user's own program has said what happens now."""
 
     type: Literal["mark"] = "mark"
-    time_ns: int
+    time_ns: Number
     text: str
 
 
@@ -58,15 +68,15 @@ class Disturbed(Settings):
     """The device turned, or the window changed its size or place."""
 
     type: Literal["disturbed"] = "disturbed"
-    time_ns: int
+    time_ns: Number
 
 
 class Dropped(Settings):
     """Frames that were lost, or that only repeated the one before."""
 
     type: Literal["dropped"] = "dropped"
-    time_ns: int
-    count: int
+    time_ns: Number
+    count: Number
 
 
 class Ended(Settings):
@@ -74,7 +84,7 @@ class Ended(Settings):
 
     type: Literal["end"] = "end"
     completed: bool
-    video_sha256: dict[str, str]
+    video_sha256: dict[Annotated[str, Field(pattern=r"^video-[^/\\]{1,100}$")], str]
 
 
 Record = Annotated[Issued | Shown | Pressed | Marked | Disturbed | Dropped | Ended, Field(discriminator="type")]

@@ -48,10 +48,10 @@ def resumable(sessions_at_device: Sequence[Session]) -> LiveSession | None:
 def rest_of(session: LiveSession) -> dict[str, object]:
     """The fields of the `Setup` that continues it."""
     setup = session.setup
-    start = position_after(setup, session.records)
+    start = position_after(setup, session.protocol_records)
     return {"plan": setup.plan, "seed": setup.seed, "start": start, "continues": session.info.id}
 
 
 def share_done(session: LiveSession) -> float:
     assert session.setup.plan is not None
-    return session.setup.plan.share_done(position_after(session.setup, session.records))
+    return session.setup.plan.share_done(position_after(session.setup, session.protocol_records))

@@ -14,7 +14,7 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.geometry.arrays import Image, Ints
 from gazekit.ordering import natural_key
 from gazekit.recording.live.events import decide_events, recorded_s
-from gazekit.recording.live.log import ENDED_FILE, LOG_FILE, Dropped, Ended, Record, read_ending, read_log
+from gazekit.recording.live.log import ENDED_FILE, LOG_FILE, Dropped, Ended, Issued, Record, read_ending, read_log
 from gazekit.recording.live.setup import SETUP_FILE, Setup
 from gazekit.recording.session import SESSION_FILE, Event, Session, SessionInfo
 from gazekit.storage import file_sha256
@@ -34,6 +34,16 @@ class LiveSession(Session):
     def records(self) -> list[Record | None]:
         with self._reading_log() as path:
             return read_log(path)
+
+    @cached_property
+    def protocol_records(self) -> list[Record | None]:
+        """`records`, for a reader that looks up their steps and stimuli in the protocol."""
+        plan, scenes = self.setup.plan, [record for record in self.records if isinstance(record, Issued)]
+        if plan and not all(plan.has(s.position, s.trial) or _is_farewell(s, len(plan.step)) for s in scenes):
+            raise DamagedFileError(
+                f"{self.folder / LOG_FILE} does not fit the protocol in {SETUP_FILE}. Restore both from a backup."
+            )
+        return self.records
 
     @cached_property
     def ending(self) -> Ended | None:
@@ -71,14 +81,20 @@ class LiveSession(Session):
         for video, skipped in self._videos:
             own = [number for number in numbers if first <= number < first + len(video) - skipped]
             found = video.frames([number - first + skipped for number in own])
-            yield from ((number, frame_bgr) for number, (_, frame_bgr) in zip(own, found, strict=True))
+            for number, (_, frame_bgr) in zip(own, found, strict=True):
+                yield number, frame_bgr if frame_bgr is not None and self._has_announced_size(frame_bgr) else None
             first += len(video) - skipped
         yield from ((number, None) for number in numbers if number >= first)
 
     def damage(self) -> list[str]:
         """What has changed since it was recorded. The cut end that a crash leaves is no damage."""
-        _ = self.setup
+        _ = self.protocol_records
         return self._log_damage() + [f"{path} is missing or has changed." for path in self._changed_videos]
+
+    def _has_announced_size(self, frame_bgr: Image) -> bool:
+        """Of a browser's video, only each file's first frame was looked at when it came."""
+        size_px = self.setup.frame_px
+        return size_px is None or frame_bgr.shape[1::-1] == tuple(side - side % 2 for side in size_px)
 
     def _log_damage(self) -> list[str]:
         if self.ending is None and (self.folder / ENDED_FILE).exists():
@@ -126,6 +142,10 @@ class Recorded:
         rejected = Counter(event.rejected for event in events if event.rejected)
         frames = len(session.frame_times_ns())
         return cls(folder, completed, len(events) - rejected.total(), rejected, frames, session.dropped_frames)
+
+
+def _is_farewell(scene: Issued, steps: int) -> bool:
+    return scene.position.step == steps and not (scene.target or scene.trial)
 
 
 def video_files(folder: Path) -> list[Path]:

@@ -48,7 +48,7 @@ def _shown(session: LiveSession, last_frame_ns: int) -> list[Trial]:
     """A trial is whole if the protocol went on from it. After a pause it is shown again."""
     assert session.setup.plan is not None
     steps = {number: step for number, step in enumerate(session.setup.plan.step) if isinstance(step, Trials)}
-    scenes = [record for record in session.records if isinstance(record, Issued)]
+    scenes = [record for record in session.protocol_records if isinstance(record, Issued)]
     left = {before.scene for before, after in pairwise(scenes) if after.position[:2] > before.position[:2]}
     turns_ns = [record.time_ns for record in session.records if isinstance(record, Disturbed)]
     trials = []

@@ -52,6 +52,8 @@ class SessionWriter:
         """When each run of scenes of one source began."""
         self._video: Encoder | Muxer | None = None
         self._video_stretch = self._written_ns = 0
+        self.videos = len(video_files(self.folder))
+        """How many there were when it was opened, or last began one."""
         self._previous: Frame | EncodedFrame | None = None
         self._frame_px = session.setup.frame_px
         self.last_frame_ns = int(session.frame_times_ns().max(initial=-1000))
@@ -81,6 +83,10 @@ class SessionWriter:
             while line:  # a disk that is filling up takes a part
                 line = line[self._log.write(line) :]
             self._follow(record)
+
+    @property
+    def log_bytes(self) -> int:
+        return self._log.tell()
 
     def source_at(self, time_ns: int) -> SceneSource | None:
         """None while nothing may be stored."""
@@ -175,7 +181,10 @@ class SessionWriter:
             self.add(Dropped(time_ns=frame.time_ns, count=dropped))
 
     def _next_path(self) -> Path:
-        return self.folder / f"video-{len(video_files(self.folder)):04}.mp4"
+        """An empty one is used again, since each try on a full disk leaves one."""
+        paths = video_files(self.folder)
+        self.videos = len(paths) - bool(paths and not paths[-1].stat().st_size)
+        return self.folder / f"video-{self.videos:04}.mp4"
 
     def _follow(self, record: Record) -> None:
         if isinstance(record, Issued):

@@ -2,7 +2,7 @@
 
 const TIMEOUT_MS = 8000;
 const SLOWEST_BYTES_A_MS = 10;
-const RETRY_MS = 500;
+const RETRY_MS = { unreachable: 500, trouble: 2000 };
 const HOSTS_OWN_TROUBLES = [503, 507];
 
 /** The host has answered no, and would again. */
@@ -47,8 +47,8 @@ export async function insist(path, message, onFailure) {
       return await request(path, message());
     } catch (error) {
       if (error instanceof Refusal) throw error;
-      onFailure?.(error);
-      await sleep(RETRY_MS);
+      onFailure(error);
+      await sleep(RETRY_MS[error instanceof Trouble ? "trouble" : "unreachable"]);
     }
   }
 }

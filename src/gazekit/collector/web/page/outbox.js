@@ -11,8 +11,6 @@ const SENDING_MS = { recording: 250, afterwards: 4000 }; // a report may have to
 
 export class Outbox {
   reports = [];
-  /** What the host has said is wrong with itself. */
-  trouble = "";
   /** Of the quickest recent round trip. */
   lagMs = 0;
   addedBytes = 0;
@@ -24,10 +22,17 @@ export class Outbox {
   #budgetBytes = 4 * REQUEST_BYTES.least;
   #isSaving = false;
   #release = () => {};
+  /** By the kind of request, until one of that kind succeeds. */
+  #troubles = {};
 
   /** `path` has the link's token, since the page may next be opened by another link. */
   constructor(path) {
     Object.assign(this, { path, saved: new Saved(path) });
+  }
+
+  /** What the host has said is wrong with itself. */
+  get trouble() {
+    return Object.values(this.#troubles).find(Boolean) ?? "";
   }
 
   /** Call it once the host has a session. The lock keeps other tabs from taking the visit for one that was left. */
@@ -69,7 +74,7 @@ export class Outbox {
       sent = { ...fields(), ...(later && { now_ns: later.time_ns }), reports };
       return { ...sent, lag_ns: Math.round(this.lagMs * 1e6), unsent_bytes: this.unsentBytes };
     };
-    const answer = await insist(`${this.path}/sync`, message, (error) => this.#noteFailure(error));
+    const answer = await this.#insist("sync", message);
     this.lagMs = Math.min(performance.now() - startMs, 1.05 * this.lagMs + 2 + (this.lagMs ? 0 : 1000));
     if (this.reports.splice(0, sent.reports.length).length) this.saved.removeUpTo("report", sent.reports.at(-1).time_ns);
     return { ...answer, now_ns: sent.now_ns };
@@ -93,7 +98,7 @@ export class Outbox {
   async finish() {
     this.closeBatch();
     while (await this.sendFrames(Infinity, false));
-    const samples = await insist(`${this.path}/end`, () => ({}), (error) => this.#noteFailure(error));
+    const samples = await this.#insist("end", () => ({}));
     await this.discard();
     return samples;
   }
@@ -132,12 +137,11 @@ export class Outbox {
     const end = due.findIndex((batch) => !fits(batch));
     const batches = end < 0 ? due : due.slice(0, Math.max(end, 1));
     const [body, startMs] = [new Blob(batches.flatMap((batch) => batch.frames)), performance.now()];
-    const answer = await insist(`${this.path}/frames${query}`, () => body, (error) => this.#noteFailure(error)).catch((error) => {
+    const answer = await this.#insist(`frames${query}`, () => body).catch((error) => {
       if (error.status !== 415) throw error;
       this.onUndecodable?.();
       return {};
     });
-    this.trouble = "";
     if (answer.needs_keyframe) return answer;
     const bytesAMs = body.size / Math.max(performance.now() - startMs - this.lagMs, 1);
     const wanted = Math.min(bytesAMs * SENDING_MS[isRecording ? "recording" : "afterwards"], 2 * this.#budgetBytes);
@@ -156,8 +160,9 @@ export class Outbox {
     if (gone.length) this.saved.removeUpTo("frames", gone.at(-1).lastNs);
   }
 
-  #noteFailure(error) {
-    this.trouble = error instanceof Trouble ? error.message : "";
+  #insist(action, message) {
+    const note = (error) => (this.#troubles[action] = error instanceof Trouble ? error.message : "");
+    return insist(`${this.path}/${action}`, message, note).finally(note);
   }
 }
 

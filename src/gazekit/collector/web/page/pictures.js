@@ -11,8 +11,8 @@ export async function fetchPictures(names) {
     notice("One moment", "The pictures are loading.");
     Object.assign(element("notice-progress"), { hidden: false, max: names.length, value: done });
     const response = await fetch(`stimuli/${name}`).catch(() => null);
-    if (response && !response.ok) throw new Error("A picture of this study is missing. Tell the researcher.");
-    const file = await response?.blob().catch(() => null);
+    if (response?.status === 404) throw new Error("A picture of this study is missing. Tell the researcher.");
+    const file = response?.ok && (await response.blob().catch(() => null));
     if (!file) throw new Unreachable();
     files.set(name, file);
   }
