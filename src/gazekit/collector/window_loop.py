@@ -40,7 +40,8 @@ def record_in_window(recorder: Recorder, window: Window, feed: Feed) -> None:
 
 
 class Recording(Protocol):
-    writer: SessionWriter | None
+    @property
+    def writer(self) -> SessionWriter | None: ...
 
     @property
     def completed(self) -> bool: ...
