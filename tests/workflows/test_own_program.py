@@ -94,7 +94,7 @@ def marks_of(study):
 
 
 def test_a_wrong_argument_spoils_neither_the_model_nor_the_recording(study, grid):
-    with pytest.raises(gk.GazekitError, match="takes gazekit.Study"):
+    with pytest.raises(gk.GazekitError, match="A Tracker takes"):
         gk.Tracker("study")
     with gk.Tracker(study, participant="new", camera=grid, background=True) as tracker:
         with pytest.raises(AttributeError):

@@ -1,7 +1,7 @@
 """Commands that run the papers' experiments, and add other people's methods to them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
 
 import typer
 
@@ -46,7 +46,7 @@ def experiment(
 
     options |= {"samples": listed(samples), "source_samples": listed(source_samples), "folds": folds, "eyes": eyes}
     with progress_bars() as progress:
-        _print(workflow.experiment(Study(study), design, **options, progress=progress))
+        _print(workflow.experiment(Study(study), cast(ExperimentName, design), **options, progress=progress))
 
 
 @app.command()

@@ -28,7 +28,9 @@ def export(
         str | None, typer.Argument(help="Default: the best model for each session.", show_default=False)
     ] = None,
     format: Annotated[ExportFormat, typer.Option(help="csv comes with a report.")] = "csv",
-    folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="An earlier export there is replaced.")] = Path("export"),
+    folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="An earlier export there is replaced.")] = Path(
+        "export"
+    ),
     participant: ParticipantsOption = None,
     areas: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: those that the sessions were recorded with.")

@@ -37,7 +37,9 @@ StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The s
 ParticipantOption = Annotated[
     str | None, typer.Option("--participant", metavar="NAME", help="May be left out where there is one.")
 ]
-DeviceOption = Annotated[str | None, typer.Option("--device", metavar="NAME", help="May be left out where there is one.")]
+DeviceOption = Annotated[
+    str | None, typer.Option("--device", metavar="NAME", help="May be left out where there is one.")
+]
 ModelsOption = Annotated[
     Path | None,
     typer.Option("--models", metavar="DIR", help="A folder with the face models, instead of the user's cache."),
@@ -49,7 +51,10 @@ ClusterOption = Annotated[
 ]
 CameraOption = Annotated[str, typer.Option("--camera", metavar="INDEX|VIDEO", help="A video loops at its own pace.")]
 MonitorOption = Annotated[int | None, typer.Option("--monitor", help="From 1, as gazekit check lists them.")]
-KindOption = Annotated[Kind | None, typer.Option("--kind", metavar="KIND", help=f"{in_words(Kind)}. Default: from the device's name or size.")]
+KindOption = Annotated[
+    Kind | None,
+    typer.Option("--kind", metavar="KIND", help=f"{in_words(Kind)}. Default: from the device's name or size."),
+]
 DiagonalOption = Annotated[
     float | None, typer.Option("--diagonal", metavar="INCHES", min=2, max=400, help="The screen's size.")
 ]

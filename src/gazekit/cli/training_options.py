@@ -42,7 +42,8 @@ def _options(
     holdout: Annotated[Holdout, typer.Option(help="none: train fits once, and reports no error.")] = "auto",
     init: Annotated[str | None, typer.Option(metavar="RUN", help="Start the network from this run's.")] = None,
     weights: Annotated[
-        str | None, typer.Option(metavar="FROM", help="What the backbone starts from: imagenet, random, a file or a repository.")
+        str | None,
+        typer.Option(metavar="FROM", help="What the backbone starts from: imagenet, random, a file or a repository."),
     ] = None,
     recipe: Annotated[
         RecipeName,
@@ -61,7 +62,11 @@ def _options(
         ),
     ] = None,
     covariance: Annotated[
-        CovarianceForm | None, typer.Option(metavar="FORM", help=f"The random effects' Σu: {in_words(CovarianceForm)}. Default: low-rank; full for menet-paper.")
+        CovarianceForm | None,
+        typer.Option(
+            metavar="FORM",
+            help=f"The random effects' Σu: {in_words(CovarianceForm)}. Default: low-rank; full for menet-paper.",
+        ),
     ] = None,
     unseen: Annotated[UnseenForm, typer.Option(help="The form of MeNet's h().")] = "linear",
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result on one machine.")] = 0,
