@@ -93,7 +93,7 @@ def marks_of(study):
     return [record.text for record in session.records if isinstance(record, Marked)]
 
 
-def test_a_wrong_argument_spoils_neither_the_model_nor_the_recording(study, grid):
+def test_a_wrong_argument_spoils_neither_the_model_nor_the_recording(study, grid, wait_for):
     with pytest.raises(gk.GazekitError, match="A Tracker takes"):
         gk.Tracker("study")
     with gk.Tracker(study, participant="new", camera=grid, background=True) as tracker:
@@ -108,8 +108,7 @@ def test_a_wrong_argument_spoils_neither_the_model_nor_the_recording(study, grid
             with pytest.raises(gk.GazekitError, match=words):
                 wrong()
         tracker.mark("right", np.int64(time.perf_counter_ns()))
-        tracker.new_gazes()
-        assert any(next(tracker).point_px for _ in range(10))
+        wait_for(lambda: len(study.sessions()[0].frame_times_ns()) and tracker.latest.point_px)
     assert marks_of(study) == ["right"]
 
 
@@ -139,8 +138,9 @@ study = gazekit.Study(sys.argv[1])
 tracker = gazekit.Tracker(study, participant="new", camera=sys.argv[2], loop=True, background={background})
 tracker.record(consent=True)
 tracker.mark("first")
-while next(tracker).frame < 15:
-    assert "pandas" not in sys.modules
+while not len(study.sessions()[0].frame_times_ns()):
+    next(tracker)
+assert "pandas" not in sys.modules
 {last_line}
 """
     ended = subprocess.run([sys.executable, "-c", program, study.root, grid], capture_output=True, timeout=60)
