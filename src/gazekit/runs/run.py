@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gazekit.errors import GazekitError, unknown
 from gazekit.models.estimator import Estimator
@@ -110,10 +109,6 @@ def readable_runs(study: Study) -> list[Run]:
         except GazekitError as error:
             logger.warning("%s", error)
     return sorted(runs, key=lambda run: run.info.created_utc)
-
-
-if TYPE_CHECKING:
-    pass
 
 
 def newest_run_for(study: Study, participant: str, device: str, seen_device: bool = False) -> Run | None:

@@ -5,7 +5,7 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import av
 
@@ -39,7 +39,7 @@ class Muxer:
         self.codec, (width, height) = first.codec, (side - side % 2 for side in size_px)
         header = _IVF_HEADERS.pack(b"DKIF", 0, 32, b"VP90", width, height, 30, 1, 1, len(first.content), 0)
         content, format = (first.content, "h264") if first.codec == "h264" else (header + first.content, "ivf")
-        limits = {"max_pixels": str((width + 64) * (height + 64)), "threads": "1"}
+        limits: dict[str, Any] = {"max_pixels": str((width + 64) * (height + 64)), "threads": "1"}
         with suppress(av.FFmpegError, IndexError), av.open(io.BytesIO(content), "r", format, limits) as source:
             stream = source.streams.video[0]
             stream.codec_context.options = limits

@@ -18,7 +18,7 @@ from gazekit.geometry.arrays import Floats, Image
 DIM_LEVEL, MAX_GAIN = 60, 6
 """A crop whose middle is darker than this is brightened to it. The models saw little of such light."""
 SKIN_RGB = np.array([1, 0.78, 0.68], np.float32)
-_TINTED = np.arange(256, dtype=np.float32)[None, :, None] * SKIN_RGB
+_TINTED = np.arange(256, dtype=np.float32)[:, None] * SKIN_RGB
 _STDERR_LOCK = threading.Lock()
 """Otherwise one thread could save the stderr that another has just silenced, and restore that for good."""
 
@@ -90,14 +90,14 @@ class RedNetwork(Network):
         self._stretched = stretched
 
     def _feed(self, frame_bgr: Image, square: Square) -> None:
-        red = cv2.extractChannel(self._crop(frame_bgr, square, cv2.BORDER_REPLICATE), 2)
+        red = np.asarray(cv2.extractChannel(self._crop(frame_bgr, square, cv2.BORDER_REPLICATE), 2), np.uint8)
         if self._stretched:
             levels = np.sort(_middle(red, across=8), axis=None, kind="stable")
             low, high = 0.7 * float(levels[len(levels) // 100]), float(levels[-len(levels) // 100])
             table = ((_TINTED - low * SKIN_RGB) * (0.8 / (high - low + 2.55))).clip(0, 1)
         else:
             table = _TINTED * _gain(float(SKIN_RGB[1]) * cv2.mean(_middle(red))[0])
-        cv2.LUT(cv2.merge([red] * 3), table, self._input()[0])
+        table.take(red, axis=0, out=self._input()[0], mode="clip")  # the default mode would go through a copy
 
 
 def _middle(crop: Image, across: int = 4) -> Image:

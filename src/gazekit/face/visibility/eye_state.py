@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 from safetensors.numpy import load_file
 
+from gazekit.convolution import Convolution, convolve
 from gazekit.face.landmarks import Face
-from gazekit.geometry.arrays import Floats, Image, Ints
+from gazekit.geometry.arrays import Floats, Image
 
 OPEN, SHUT, COVERED = range(3)
 CROP_PX, CROP_MM = (40, 24), 37.5
@@ -54,33 +55,18 @@ def channels(crop: Image) -> Floats:
 
 def eye_states(crops: Image) -> Floats:
     """(N, 3): the probabilities of `OPEN`, `SHUT` and `COVERED`."""
-    weights, count = _weights(), len(crops)
-    maps = np.array([channels(crop) for crop in crops]).reshape(count, -1, 2)
-    for index, windows in enumerate(_windows()):
-        padded = np.concatenate([maps, np.zeros((count, 1, maps.shape[2]), np.float32)], axis=1)
-        matrix = weights[f"{index}.weight"]
-        flat = padded.take(windows, axis=1).reshape(-1, len(matrix)) @ matrix + weights[f"{index}.bias"]
-        maps = np.maximum(flat, 0, out=flat).reshape(count, -1, matrix.shape[1])
-    logits = maps.reshape(count, -1) @ weights["out.weight"] + weights["out.bias"]
+    convolutions, matrix, bias = _network()
+    logits = convolve(convolutions, np.array([channels(crop) for crop in crops])) @ matrix + bias
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float64)
 
 
 @cache
-def _weights() -> dict[str, Floats]:
-    """A convolution's matrix has a row for each pixel and channel under its kernel."""
-    return {name: values.astype(np.float32) for name, values in load_file(WEIGHTS_FILE).items()}
-
-
-@cache
-def _windows() -> list[Ints]:
-    """For each convolution, the numbers of the pixels under each place of its kernel. Padding is one past the last."""
-    width, height = CROP_PX
-    found: list[Ints] = []
-    for _, kernel_px, stride in CONVOLUTIONS:
-        numbers = np.arange(height * width).reshape(height, width)
-        padded = np.pad(numbers, kernel_px // 2, constant_values=numbers.size)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, (kernel_px, kernel_px))[::stride, ::stride]
-        height, width = windows.shape[:2]
-        found.append(windows.ravel())
-    return found
+def _network() -> tuple[list[Convolution], Floats, Floats]:
+    """The convolutions, and the last layer's matrix and bias."""
+    weights = {name: values.astype(np.float32) for name, values in load_file(WEIGHTS_FILE).items()}
+    convolutions = [
+        Convolution(kernel_px, stride, weights[f"{index}.weight"], weights[f"{index}.bias"])
+        for index, (_, kernel_px, stride) in enumerate(CONVOLUTIONS)
+    ]
+    return convolutions, weights["out.weight"], weights["out.bias"]

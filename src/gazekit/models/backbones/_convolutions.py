@@ -1,14 +1,12 @@
-"""A small stack of convolutions on eye patches. torch trains it, and NumPy runs it.
+"""A small stack of convolutions on eye patches. torch trains it, and NumPy runs it."""
 
-Importing torch takes longer than a tracker may take to start, and its overhead on two small patches exceeds the work.
-"""
-
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from gazekit.geometry.arrays import Floats, Ints
+from gazekit.convolution import Convolution, convolve
+from gazekit.geometry.arrays import Floats
 from gazekit.models.backbone import Parts
 from gazekit.models.inputs import InputSpec
 from gazekit.models.readout import Tensors
@@ -48,22 +46,25 @@ class NumpyNetwork:
             norm = {key: state[f"trunk.{3 * index}.{key}"] for key in ("weight", "bias", "running_mean", "running_var")}
             gain = norm["weight"] / np.sqrt(norm["running_var"] + NORM_EPSILON)
             matrix = weight.transpose(2, 3, 1, 0).reshape(-1, layer.channels) * gain
-            self._convolutions.append((layer, np.ascontiguousarray(matrix), norm["bias"] - gain * norm["running_mean"]))
-        self._neck = np.ascontiguousarray(state["neck.0.weight"].T), state["neck.0.bias"]
+            bias = norm["bias"] - gain * norm["running_mean"]
+            self._convolutions.append(Convolution(layer.kernel_px, layer.stride, np.ascontiguousarray(matrix), bias))
+        # torch flattens channel by channel, and `convolve` pixel by pixel.
+        of_maps, of_head = np.split(state["neck.0.weight"].T, [-2])
+        of_maps = of_maps.reshape(layers[-1].channels, -1, of_maps.shape[1]).transpose(1, 0, 2)
+        self._neck = np.vstack([*of_maps, of_head]), state["neck.0.bias"]
         self._decoder = own("decoder", "weight").T, own("decoder", "bias")
 
     def __call__(self, images: Floats, head_rad: Floats) -> tuple[Floats, Floats]:
         """(N, height, width) contrasts and (N, 2) angles to (N, q) features and (N, 2) radians."""
-        count, height, width = images.shape
-        maps = images.reshape(count, -1, 1)
-        for layer, matrix, bias in self._convolutions:
-            windows, height, width = _windows(height, width, layer)
-            padded = np.concatenate([maps, np.zeros((count, 1, maps.shape[2]), np.float32)], axis=1)
-            flat = padded.take(windows, axis=1).reshape(-1, len(matrix)) @ matrix
-            flat += bias
-            maps = np.maximum(flat, 0, out=flat).reshape(count, -1, layer.channels)
+        return self.from_trunk(self.trunk(images), head_rad)
+
+    def trunk(self, images: Floats) -> Floats:
+        """What the last convolution gives, flat."""
+        return convolve(self._convolutions, images[..., None])
+
+    def from_trunk(self, maps: Floats, head_rad: Floats) -> tuple[Floats, Floats]:
         head = head_rad * self._angle_scale
-        hidden = np.concatenate([maps.transpose(0, 2, 1).reshape(count, -1), head], 1) @ self._neck[0] + self._neck[1]
+        hidden = np.concatenate([maps, head], axis=1) @ self._neck[0] + self._neck[1]
         features = np.concatenate([hidden * (1 + np.tanh(hidden / 2)) / 2, head], axis=1)  # SiLU
         return features, (features @ self._decoder[0] + self._decoder[1]) / self._angle_scale
 
@@ -72,12 +73,3 @@ def _own(state: Tensors, device: int | None, share: float, part: str, name: str)
     own = [state[key] for index in range(len(state)) if (key := f"{part}.own.{index}.{name}") in state]
     difference = 0 if not own else np.mean(own, axis=0) if device is None else own[device]
     return state[f"{part}.shared.{name}"] + share * difference
-
-
-@cache
-def _windows(height: int, width: int, layer: Layer) -> tuple[Ints, int, int]:
-    """For each output pixel, the numbers of the pixels under its kernel; the padding is one past the last."""
-    numbers = np.pad(np.arange(height * width).reshape(height, width), layer.kernel_px // 2, constant_values=-1)
-    windows = np.lib.stride_tricks.sliding_window_view(numbers % (height * width + 1), (layer.kernel_px,) * 2)
-    windows = windows[:: layer.stride, :: layer.stride]
-    return windows.ravel(), windows.shape[0], windows.shape[1]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gazekit.geometry.arrays import Floats, Ints
+from gazekit.models.blocks.calibration import PROBE_WEIGHTS
 from gazekit.models.estimator import Estimator, History
 from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.readout import Grouping
@@ -21,6 +22,7 @@ from gazekit.training.fitting import FitContext, learning_curve
 from gazekit.training.jobs import threads_for
 from gazekit.training.model import is_blended
 from gazekit.training.regression.calibration import Layout
+from gazekit.training.regression.linear_probe import fit_linear_probe
 from gazekit.training.regression.personal import PersonalRegression, fit_regression, personal_readout
 
 CLEAN_SHARE, CLEAN_DEG, NOISY_DEG = 0.6, 1.0, 2.6
@@ -29,6 +31,8 @@ HALF_SHARE_EVENTS, MAX_SHARE = 300, 0.8
 """However noisy they are, this many events earn it half, and more up to this."""
 MIN_SHARE, MIN_EVENTS = 0.2, 12
 """With less of either, no network is trained."""
+MIN_EVENTS_FOR_SGD = 75
+"""With fewer, a linear probe on the frozen network takes the place of a trained one."""
 
 
 def fit_personal(context: FitContext) -> Estimator:
@@ -45,9 +49,17 @@ def fit_personal(context: FitContext) -> Estimator:
     features, layout, fixed, history = regression.features, regression.layout, regression.fixed, History()
     effects, uncertainty = regression.device_effects, regression.uncertainty
     if share := _network_share(context, regression):
-        network, history = _network(context, devices, *regression.for_network(samples, numbers), numbers)
-        spec = network.spec.model_copy(update={"blocks": ("calibration", "output"), "frozen": features.spec.frozen})
-        features, layout = Features(spec, features.tensors | network.tensors), Layout(layout.widths | {"output": 1})
+        gaze_rad, weights = regression.for_network(samples, numbers)
+        if features.frozen and context.events < MIN_EVENTS_FOR_SGD and not (settings.epochs or context.is_continued):
+            probe = fit_linear_probe(features.frozen, samples, gaze_rad, weights, settings.seed)
+            centre = _with_column(features.tensors["calibration.centre"], 0)
+            spec = features.spec.model_copy(update={"has_probe": True})
+            features = Features(spec, features.tensors | {PROBE_WEIGHTS: probe, "calibration.centre": centre})
+        else:
+            network, history = _network(context, devices, gaze_rad, weights, numbers)
+            changes = {"blocks": ("calibration", "output"), "frozen": features.spec.frozen}
+            features = Features(network.spec.model_copy(update=changes), features.tensors | network.tensors)
+        layout = Layout(layout.widths | {"output": 1})
         fixed, effects = _with_column((1 - share) * fixed, share), _with_column(effects, 0)
         fixed[1, 0] += share * regression.yaw_shift_rad
         uncertainty = replace(uncertainty, novelty_scale=_with_column(uncertainty.novelty_scale, 0))
@@ -72,10 +84,18 @@ def describe_personal(settings: ModelSettings, specs: Sequence[FeatureSpec]) -> 
         f"on the edges and pixels of {input_words(specs)}, {'landmarks, ' * any(s.inputs.landmarks for s in specs)}the "
         f"head's angles{frozen}"
     )
-    if not trained:
-        return words
-    fits = "each fit" if len(trained) == len(specs) else f"{len(trained)} of its {len(specs)} fits"
-    return f"{words}. In {fits} it was blended with {network_words(settings, trained)}{layers}"
+    if trained:
+        words += f". In {_share_of(trained, specs)} it was blended with {network_words(settings, trained)}{layers}"
+    if probed := [spec for spec in specs if spec.has_probe]:
+        words += (
+            f". In {_share_of(probed, specs)} it was blended with a linear probe on the frozen network's convolutions, "
+            "fitted to augmented copies of the samples"
+        )
+    return words
+
+
+def _share_of(some: Sequence[FeatureSpec], specs: Sequence[FeatureSpec]) -> str:
+    return "each fit" if len(some) == len(specs) else f"{len(some)} of its {len(specs)} fits"
 
 
 def _network_share(context: FitContext, regression: PersonalRegression) -> float:
