@@ -67,8 +67,7 @@ def invite(
         out.print(f"Revoked: {', '.join(listed(revoke))}. What was recorded is kept; gazekit forget removes it.")
         return
     participants = listed(",".join([*(names or []), participant or ""]))
-    participants += workflow.free_names(opened, count, beside=participants)
-    if participants or is_open:
+    if participants or count or is_open:
         asked = {
             "expires_utc": datetime.now(UTC) + timedelta(expires),
             "minutes": minutes,
@@ -80,8 +79,9 @@ def invite(
         }
         if days > 1 and days > expires:
             raise GazekitError(f"Links that expire in {expires:g} days can't last for {days}. Pass a larger --expires.")
-        links = workflow.invite(opened, participants, validated(Terms, asked, "invite"), places if is_open else None)
-    elif not (links := [link for link in store.all() if link.may_withdraw]):
+        terms = validated(Terms, asked, "invite")
+        links = workflow.invite(opened, participants, terms, places if is_open else None, count)
+    elif not (links := [link for link in store.all() if link.may_withdraw and not link.is_withdrawn]):
         raise GazekitError("The study has no links yet. Name participants, or pass --count 20 or --open.")
     if given_address:
         store.remember_address(given_address)

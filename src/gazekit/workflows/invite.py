@@ -37,21 +37,20 @@ def checked_address(url: str) -> str:
     return parts.geturl().rstrip("/") + "/"
 
 
-def free_names(study: Study, number: int, beside: Sequence[str] = ()) -> list[str]:
-    """The next of p01, p02 and so on that have neither a link nor a recording."""
-    taken = {name_key(name) for name in (*_known(study), *beside)}
-    return list(islice((name for n in count(1) if (name := f"p{n:02d}") not in taken), number))
+def invite(
+    study: Study, participants: Sequence[str], terms: Terms, places: int | None = None, more: int = 0
+) -> list[Link]:
+    """With `places`, the open link too. Whoever has a link that works keeps it, on the new terms.
 
-
-def invite(study: Study, participants: Sequence[str], terms: Terms, places: int | None = None) -> list[Link]:
-    """With `places`, the open link too. Whoever has a link that works keeps it, on the new terms."""
-    store, known = LinkStore(study), {name_key(name): name for name in _known(study)}
-    names = [checked_name("participant", name) for name in participants]
+    `more` are named p01, p02 and so on, past those who have a link or a recording.
+    """
+    store, names, made = LinkStore(study), [checked_name("participant", name) for name in participants], []
     if OPEN in map(name_key, names):
         raise GazekitError(f"For the open link, pass --open. A participant can't be called {OPEN}.")
-    spelled: list[str | None] = [*dict.fromkeys(known.setdefault(name_key(name), name) for name in names)]
-    made = []
     with store.changing():
+        known = {name_key(name): name for name in _known(study)}
+        spelled: list[str | None] = [*dict.fromkeys(known.setdefault(name_key(name), name) for name in names)]
+        spelled += islice((name for n in count(1) if (name := f"p{n:02d}") not in known), more)
         working: dict[str | None, list[Link]] = {}
         for link in store.all():
             if link.is_withdrawn and link.participant in spelled:  # the next server would forget what they record now

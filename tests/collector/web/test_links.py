@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
@@ -51,6 +52,12 @@ def test_invite_prints_links_and_keeps_them_out_of_the_study(invite, gazekit, st
     ]:
         assert words in gazekit("invite", *options, "--study", study.root, code=1).stderr
     assert len(invite()) == 5 and not any(link.is_revoked for link in LinkStore(study).all())
+
+
+def test_two_invites_at_once_give_nobody_the_same_link(invite):
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(lambda _: invite("--count", 50), range(2))
+    assert len({*first.values(), *second.values()}) == 100
 
 
 def test_a_link_records_only_its_participant_and_sees_nobody_else(invite, serve_links, client, study):
