@@ -95,6 +95,15 @@ class Workers:
                 else f"The cluster at {self._cluster} stopped or keeps losing workers. Mend it and run this again."
             ) from error
 
+    def in_order(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+        """As `run`, but a result waits for those of the tasks before it."""
+        finished, early = self.run(function, tasks), dict[int, Result]()
+        for task in tasks:
+            while id(task) not in early:
+                other, result = next(finished)
+                early[id(other)] = result
+            yield task, early.pop(id(task))
+
     def _finished(self, running: dict[Future[Result], Task]) -> set[Future[Result]]:
         """Waits for at least one task, unless nobody is left to run it."""
         last_worker_s = time.monotonic()

@@ -130,7 +130,9 @@ def test_a_program_that_only_marks_hears_that_the_video_has_stopped(study, looki
     assert marks_of(study)[0] == "first"
 
 
-@pytest.mark.parametrize(("background", "last_line"), [(True, "pass"), (True, "os.kill(os.getpid(), 9)")])
+@pytest.mark.parametrize(
+    ("background", "last_line"), [(False, "pass"), (True, "pass"), (True, "os.kill(os.getpid(), 9)")]
+)
 def test_a_program_that_ends_without_closing_leaves_a_whole_session(study, grid, background, last_line):
     program = f"""
 import os, sys, gazekit

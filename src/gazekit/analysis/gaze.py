@@ -10,6 +10,8 @@ import pandas as pd
 
 from gazekit.analysis.session_model import SessionModel, model_for
 from gazekit.choices import DriftFrom
+from gazekit.face.visibility.people import People
+from gazekit.face.visibility.stretches import Following, of_one_participant
 from gazekit.parallel import Workers, one_thread
 from gazekit.progress import Progress
 from gazekit.recording.session import Session
@@ -17,6 +19,8 @@ from gazekit.recording.study import Study, open_session
 from gazekit.runs.run import Run
 
 FRAMES_A_TASK, FRAMES_A_CORRECTION = 2000, 10
+LEAD_IN_FRAMES = 20
+"""A stretch begins this much early, to notice a picture that is frozen, or lids that are lowered, at its start."""
 SESSIONS_A_WORKER = 3
 """So many are held at a time, which keeps workers busy and memory flat."""
 COLUMNS = ["time_ns", "x_px", "y_px", "distance_mm", "error_deg", "status"]
@@ -55,12 +59,13 @@ def gaze_of(
         ]
         chosen = {choice.session.folder: stretches for choice, stretches in workers.run(_choose, choices)}
         tasks, found = [stretch for stretches in chosen.values() for stretch in stretches], {}
-        for done, (stretch, frames) in enumerate(workers.run(_predict, tasks), 1):
-            found[stretch.session.folder, stretch.numbers] = frames
+        for done, (stretch, result) in enumerate(workers.run(_predict, tasks), 1):
+            found[stretch.session.folder, stretch.numbers] = result
             progress("Finding the gaze", 100 * start + 100 * len(choices) * done // len(tasks), 100 * len(sessions))
         for stretches in filter(None, (chosen[choice.session.folder] for choice in choices)):
             session, model, _ = stretches[0]
-            parts = [found.pop((session.folder, stretch.numbers)) for stretch in stretches]
+            results = ((stretch, found.pop((session.folder, stretch.numbers))) for stretch in stretches)
+            parts = of_one_participant(results, _predict)
             yield SessionGaze(session, model, pd.concat(parts, ignore_index=True))
 
 
@@ -78,20 +83,21 @@ def _choose(choice: _Choice) -> list[_Stretch]:
     return [_Stretch(session, model, range(*pair)) for pair in pairwise(bounds)]
 
 
-def _predict(stretch: _Stretch) -> pd.DataFrame:
+def _predict(stretch: _Stretch, people: People | None = None) -> tuple[pd.DataFrame, Following]:
     session, model, numbers = stretch
     predictor, times_ns, rows = model.predictor(session), session.frame_times_ns(), []
     assert times_ns is not None
-    screen = predictor.screen
+    predictor, first = predictor.for_stretch(people) if people else predictor, max(numbers.start - LEAD_IN_FRAMES, 0)
     with one_thread():
-        for number, frame_bgr in session.frames(numbers):
+        for number, frame_bgr in session.frames(range(first, numbers.stop)):
             time_ns = int(times_ns[number])
-            if (number - numbers.start) % FRAMES_A_CORRECTION == 0:
+            if (number - first) % FRAMES_A_CORRECTION == 0:
                 predictor.readout = model.drift.at(time_ns)
             if frame_bgr is None:
                 rows.append((time_ns, np.nan, np.nan, np.nan, np.nan, "unreadable"))
                 continue
             gaze, seen = predictor.predict(frame_bgr, time_ns), predictor.observation
-            away_mm = screen.distance_mm(seen.origin_camera_mm) if seen else np.nan
+            away_mm = predictor.screen.distance_mm(seen.origin_camera_mm) if seen else np.nan
             rows.append((time_ns, gaze.x_px, gaze.y_px, away_mm, gaze.error_deg, gaze.status))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    following = predictor.end_stretch(is_last=numbers.stop == len(times_ns))
+    return pd.DataFrame(rows[numbers.start - first :], columns=COLUMNS), following

@@ -84,7 +84,7 @@ def forget(
 
     opened = Study(study)
     traces = workflow.find_traces(opened, participant)
-    name = traces.grouping.name
+    name = traces.identity.name
     out.print(f"To forget {name}, this removes:")
     for line in [
         *(f"{counted(n, 'sample')} from {path}" for path, n in traces.samples.items()),

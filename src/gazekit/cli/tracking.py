@@ -15,6 +15,7 @@ from gazekit.cli.options import (
     DEFAULT_STUDY,
     DeviceOption,
     FixedEffectsOption,
+    JobsOption,
     ModelsOption,
     MonitorOption,
     ParticipantOption,
@@ -58,6 +59,7 @@ def predict(
     fixed_effects: FixedEffectsOption = False,
     mirrored: MirroredOption = None,
     overwrite: OverwriteOption = False,
+    jobs: JobsOption = None,
     models: ModelsOption = None,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
@@ -91,6 +93,7 @@ def predict(
             overwrite=overwrite,
             overlay=overlay,
             heat_map=heat_map,
+            jobs=jobs,
             progress=progress if out else lambda *_: None,
             on_advice=lambda words: advice.update([words]),
         )

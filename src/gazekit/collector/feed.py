@@ -3,7 +3,6 @@
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 
@@ -21,28 +20,40 @@ class Feed:
         self._camera, self._store, self._check = camera, store, check
         self._waiting: queue.Queue[Frame] = queue.Queue(MAX_WAITING_FRAMES)
         self._stopping = threading.Event()
-        self._threads = ThreadPoolExecutor(2, "feed")
+        self._failure: Exception | None = None
+        # Python waits for any other kind before it exits, so a program that forgot to close would record for ever.
+        self._threads = [
+            threading.Thread(target=self._run, args=(work,), name="feed", daemon=True)
+            for work in (self._encode, self._watch)
+        ]
 
     def __enter__(self) -> Self:
         self._camera.on_frame = self._offer
-        self._work = [self._threads.submit(self._encode), self._threads.submit(self._watch)]
+        for thread in self._threads:
+            thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         """Stores what is still waiting."""
         self._camera.on_frame = None
         self._stopping.set()
-        self._threads.shutdown()
+        for thread in self._threads:
+            thread.join()
 
     def newest(self) -> Frame:
         """Raises what has stopped the camera or either thread."""
-        for work in self._work:
-            if work.done():
-                work.result()
+        if self._failure:
+            raise self._failure
         return self._camera.peek()
 
     def advice(self) -> Advice:
         return self._check.advice(now_ns()) if self._check else READY
+
+    def _run(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            self._failure = error
 
     def _offer(self, frame: Frame) -> None:
         with suppress(queue.Full):

@@ -23,28 +23,28 @@ def built_sessions(study: Study) -> Iterator[tuple[Path, BuiltSession]]:
             yield from ((folders.dataset, session) for session in Dataset.at(folders).sessions)
 
 
-def forget_participant(study: Study, grouping: Identity) -> None:
+def forget_participant(study: Study, identity: Identity) -> None:
     """Removes their rows, pictures and name from every dataset, and from all unfinished work.
 
     A dataset that has nobody else, or is too damaged to tell, is removed: a build makes it again.
     """
     with building(study), importing(study):
         for folder in unfinished_imports(study).glob("*"):
-            if grouping.was_called(folder.name):
+            if identity.was_called(folder.name):
                 remove(folder)
         for folders in all_folders(study):
             folders.recover()
-            folders.tidy({folder for folder in folders.work.glob("*/*") if not grouping.was_called(folder.parent.name)})
-            if folders.is_own and not _republished_without(folders, grouping):
+            folders.tidy({folder for folder in folders.work.glob("*/*") if not identity.was_called(folder.parent.name)})
+            if folders.is_own and not _republished_without(folders, identity):
                 DATASET_FILES.remove(folders.dataset)
             folders.recover()
 
 
-def _republished_without(folders: Folders, grouping: Identity) -> bool:
+def _republished_without(folders: Folders, identity: Identity) -> bool:
     with suppress(DamagedFileError):
         dataset = Dataset.at(folders)
         others = [
-            WrittenSession(s, dataset.folder) for s in dataset.sessions if not grouping.matches(s.participant, [s.id])
+            WrittenSession(s, dataset.folder) for s in dataset.sessions if not identity.matches(s.participant, [s.id])
         ]
         if len(others) == len(dataset.sessions):
             return True

@@ -23,11 +23,11 @@ def stored_participants(study: Study) -> Iterator[tuple[str, list[str]]]:
         yield from (seen_by_unfinished(folder) or {}).items()
 
 
-def fits_of(study: Study, grouping: Identity) -> list[Path]:
+def fits_of(study: Study, identity: Identity) -> list[Path]:
     """The files and folders that `forget_participant` removes. What is unreadable may hold anybody."""
     found = [*study.runs.glob(".staged-*"), *study.runs.glob(".replaced-*")]
     found += [
-        path for path in unfinished_fits(study) if (saw := seen_by_unfinished(path)) is None or grouping.is_among(saw)
+        path for path in unfinished_fits(study) if (saw := seen_by_unfinished(path)) is None or identity.is_among(saw)
     ]
     for folder in run_folders(study):
         try:
@@ -35,30 +35,30 @@ def fits_of(study: Study, grouping: Identity) -> list[Path]:
         except DamagedFileError:
             found.append(folder)
             continue
-        theirs = [folder / fit.file for fit in info.fits if grouping.is_among(info.sessions_seen_by(fit))]
+        theirs = [folder / fit.file for fit in info.fits if identity.is_among(info.sessions_seen_by(fit))]
         found += [folder] if len(theirs) == len(info.fits) else theirs
     return found
 
 
-def forget_participant(study: Study, grouping: Identity) -> None:
+def forget_participant(study: Study, identity: Identity) -> None:
     """A run that also has other people's own fits keeps those, with a new report."""
     with writing_runs(study):
-        for folder in filter(Path.is_dir, fits_of(study, grouping)):
+        for folder in filter(Path.is_dir, fits_of(study, identity)):
             if folder.is_relative_to(fits_cache(study)):
                 remove_while_in_use(folder)
             else:
                 RUN_FILES.remove(folder)
         for run in readable_runs(study):
-            theirs = {name for name, each in run.info.participants.items() if grouping.matches(name, each.seen)}
-            if theirs or any(grouping.is_among(run.info.sessions_seen_by(fit)) for fit in run.info.fits):
-                _rewrite_without(run, grouping, theirs)
+            theirs = {name for name, each in run.info.participants.items() if identity.matches(name, each.seen)}
+            if theirs or any(identity.is_among(run.info.sessions_seen_by(fit)) for fit in run.info.fits):
+                _rewrite_without(run, identity, theirs)
 
 
-def _rewrite_without(run: Run, grouping: Identity, names: set[str]) -> None:
+def _rewrite_without(run: Run, identity: Identity, names: set[str]) -> None:
     from gazekit.runs.scores import stored_scores
     from gazekit.runs.writer import write_run
 
-    fits = [fit for fit in run.info.fits if not grouping.is_among(run.info.sessions_seen_by(fit))]
+    fits = [fit for fit in run.info.fits if not identity.is_among(run.info.sessions_seen_by(fit))]
     orphans = {fit.participant for fit in run.info.fits} - {fit.participant for fit in fits}
     kept = set(run.info.participants) - names - orphans
     named = tuple(name for name in run.info.settings.participants if name_key(name) in map(name_key, kept))

@@ -144,7 +144,7 @@ def _curves(run: Run) -> list[Block]:
     kinds = [kind for kind in _CURVES if any(getattr(history, kind) for history in histories.values())]
     if not kinds:
         return ["This model was fitted in closed form, so it has no learning curve."]
-    return [Plots([_curve(kind, histories) for kind in kinds])]
+    return [Plots([_curve(kind, {name: h for name, h in histories.items() if getattr(h, kind)}) for kind in kinds])]
 
 
 def _curve(kind: str, histories: dict[str, History]) -> Picture:

@@ -3,18 +3,17 @@
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gazekit.errors import GazekitError, unknown
+from gazekit.models.backbone import Backbone
 from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Grouping
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study, choose
+from gazekit.registries import BACKBONES
 from gazekit.runs.folders import run_folders
-from gazekit.runs.info import (
-    RUN_FILE,
-    RunInfo,
-    StoredFit,
-)
+from gazekit.runs.info import RUN_FILE, RunInfo, StoredFit
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +26,11 @@ class Run:
     folder: Path
     info: RunInfo
     _estimators: dict[str, Estimator] = field(default_factory=dict, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker would not know the program's own backbone."""
+        own = {name: each for name, each in BACKBONES.registered.items() if name == self.info.settings.backbone}
+        return _in_a_worker, (own, self.study, self.folder, self.info, self._estimators)
 
     @classmethod
     def open(cls, study: Study, name: str | Path | None = None) -> "Run":
@@ -98,6 +102,11 @@ class Run:
         if fit.file not in self._estimators:
             self._estimators[fit.file] = Estimator.read(self.folder / fit.file)
         return self._estimators[fit.file]
+
+
+def _in_a_worker(backbones: dict[str, Backbone], *fields: Any) -> Run:
+    BACKBONES.registered.update(backbones)
+    return Run(*fields)
 
 
 def readable_runs(study: Study) -> list[Run]:

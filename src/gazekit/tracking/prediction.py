@@ -1,7 +1,7 @@
 """`predict`: a run's gaze for each image, frame or patch of a file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -19,8 +19,8 @@ from gazekit.recording.session import DEVICE_FILE, SESSION_FILE
 from gazekit.recording.study import Study, open_session
 from gazekit.runs.run import Run
 from gazekit.runs.shipped import shipped_run
-from gazekit.threads import ahead
 from gazekit.tracking import mirroring
+from gazekit.tracking.frames import answers
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.outputs import require_replaceable
 from gazekit.tracking.predictor import Predictor
@@ -40,6 +40,7 @@ def predict(
     overwrite: bool = False,
     overlay: Path | None = None,
     heat_map: Path | None = None,
+    jobs: int | None = None,
     progress: Progress = silent,
     on_advice: Callable[[str], None] = lambda words: None,
 ) -> Iterator[Gaze]:
@@ -67,7 +68,7 @@ def predict(
         fixed_effects=fixed_effects,
         stills=session is not None and not opened.timed,
     )
-    return _of_frames(predictor, opened, overlay, heat_map, progress, on_advice)
+    return _of_frames(predictor, opened, overlay, heat_map, jobs, progress, on_advice)
 
 
 def without_a_run(study: Study, source: Path, device: str | None) -> Run:
@@ -91,32 +92,24 @@ def _of_frames(
     frames: Frames,
     overlay: Path | None,
     heat_map: Path | None,
+    jobs: int | None,
     progress: Progress,
     on_advice: Callable[[str], None],
 ) -> Iterator[Gaze]:
-    with ExitStack() as outputs:
+    with ExitStack() as stack:
+        draw = None
         if overlay:
             from gazekit.tracking.overlay import overlay_video
 
-            draw = outputs.enter_context(overlay_video(overlay, predictor))
-        gazes, fitted = [], False
-        for done, (name, time_ns, image) in enumerate(
-            zip(frames.names, frames.times_ns, ahead(frames.images), strict=True), 1
-        ):
-            gaze = Gaze(name, time_ns, status="unreadable")
-            if image is not None:
-                try:
-                    predictor.lens_for((image.shape[1], image.shape[0]))
-                except GazekitError:
-                    if frames.timed or (done == len(frames.names) and not fitted):
-                        raise
-                    gaze = gaze._replace(status="frame_shape")  # one stray picture must not stop a folder
-                else:
-                    gaze, fitted = predictor.predict(image, time_ns, name), True
-                    if gaze.point_px and predictor.advice:
-                        on_advice(predictor.advice)
-                    if overlay:
-                        draw(image, gaze)
+            draw = stack.enter_context(overlay_video(overlay, predictor))
+        found, gazes, fitted = stack.enter_context(closing(answers(predictor, frames, jobs, draw))), [], False
+        for done, (gaze, advice, shape_error) in enumerate(found, 1):
+            # One stray picture must not stop a folder.
+            if shape_error and (frames.timed or (done == len(frames.names) and not fitted)):
+                raise shape_error
+            fitted |= gaze.status not in ("unreadable", "frame_shape")
+            if advice:
+                on_advice(advice)
             if heat_map:
                 gazes.append(gaze)
             progress("Predicting", done, len(frames.names))

@@ -1,9 +1,10 @@
 """From a frame to a point on the screen."""
 
+import copy
 import math
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from gazekit.face.landmarks import Face
 from gazekit.face.normalization import gaze_in_camera, normalize
 from gazekit.face.visibility.frame_check import FrameChecker
 from gazekit.face.visibility.freezing import UNTIMED_REPEATS
+from gazekit.face.visibility.people import People
+from gazekit.face.visibility.stretches import Following
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
 from gazekit.models.adaptation import without_session
@@ -59,10 +62,14 @@ class Predictor:
         stills: bool = False,
     ) -> None:
         self.run, self.grouping = run, run.grouping(participant, device)
-        self._fixed_effects = fixed_effects
-        self.use(run.estimator(self.grouping))
+        self._fixed_effects, self._stills, self._normalization = fixed_effects, stills, run.info.build.normalization
+        estimator = run.estimator(self.grouping)
         self.device = device_for(run, self.grouping, described, mirrored)
         self.screen = self.device.screen_geometry()
+        self.use(estimator)
+        self._begin()
+
+    def _begin(self, people: People | None = None) -> None:
         self.face: Face | None = None
         self.eyes_seen = (False, False)
         """The person's right eye, then their left."""
@@ -70,10 +77,8 @@ class Predictor:
         """This, `face` and `eyes_seen` are of the last frame."""
         self.advice: str | None = None
         """What the person could change, where the latest frames have been hard to read."""
-        self._normalization = run.info.build.normalization
-        self._checker = FrameChecker(
-            open_landmarker(run.info.build.landmarks, self._normalization.pipeline), 1 if stills else UNTIMED_REPEATS
-        )
+        landmarker = open_landmarker(self.run.info.build.landmarks, self._normalization.pipeline)
+        self._checker = FrameChecker(landmarker, 1 if self._stills else UNTIMED_REPEATS, people)
         self._one_thread = OneThread("blas")
         self._lens: Intrinsics | None = None
 
@@ -96,6 +101,21 @@ class Predictor:
         self._uncertainty, self._adviser = estimator.uncertainty, Adviser(estimator.uncertainty)
         features = partial(self._features, device=None if self._fixed_effects else self.grouping.device)
         self._lone_eye = LoneEye(self.run, self.grouping, self._features.spec.inputs, features)
+
+    def for_stretch(self, people: People | None = None) -> Self:
+        """One with the same model and device that has seen no frame. `people` are those of the stretches before."""
+        fresh = copy.copy(self)
+        fresh.use(self.estimator)
+        fresh._begin(people)
+        return fresh
+
+    def end_stretch(self, is_last: bool = False) -> Following:
+        return self._checker.follower.end_stretch(is_last)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, as a worker gets it, has no stream. It serves for `for_stretch`."""
+        kept = ("run", "grouping", "device", "screen", "estimator", "_fixed_effects", "_stills", "_normalization")
+        return {name: getattr(self, name) for name in kept}
 
     def drop_stale_session(self) -> None:
         """For live frames: what `adapt` corrected for another day's session would make today's worse."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
-from gazekit.recording.imported.sessions import ArraysSession, FacesSession
+from gazekit.recording.imported.sessions import ArraysSession, FacesSession, StillsSession, VideoStillsSession
 from gazekit.recording.importing.patches import Patches, read_patches
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import open_session
@@ -24,6 +24,12 @@ class Frames:
     images: Iterator[Image | None]
     """None for one that can't be read."""
     session: Session | None = None
+    paths: Sequence[Path] = ()
+    """Where each frame is a file of its own."""
+
+    @classmethod
+    def of_files(cls, paths: Sequence[Path], session: Session | None = None) -> "Frames":
+        return cls([printable(path.name) for path in paths], [None] * len(paths), map(_readable, paths), session, paths)
 
     @property
     def timed(self) -> bool:
@@ -51,6 +57,8 @@ def _of_session(session: Session) -> Frames | Patches:
         raise GazekitError(f"{session} has normalized faces, not frames. To score a run on it: gazekit evaluate")
     if isinstance(session, ArraysSession):
         return Patches(session.patches(), session.angles_rad()[:, 2:], None, [session.participant])
+    if isinstance(session, StillsSession) and not isinstance(session, VideoStillsSession):
+        return Frames.of_files([session.folder / path for path in session.image_paths()], session)
     names, times_ns = session.frame_names(), session.frame_times_ns()
     images = (image for _, image in session.frames(range(len(names))))
     if times_ns is None:
@@ -66,7 +74,7 @@ def _of_folder(folder: Path) -> Frames:
         raise GazekitError(
             f"{folder} holds no images. Give the folder that they are in, a video, or a study's session."
         )
-    return Frames([printable(path.name) for path in paths], [None] * len(paths), map(_readable, paths))
+    return Frames.of_files(paths)
 
 
 def _readable(path: Path) -> Image | None:

@@ -10,11 +10,23 @@ from gazekit.registries import MODELS
 from gazekit.samples.loading import Samples
 from gazekit.training.fitting import FitContext
 from gazekit.training.jobs import FitJob, threads_for
+from gazekit.training.model import is_closed_form
 from gazekit.training.recipes import recipe_for
 
 PROBE_SAMPLES = 64
 OVERHEAD_S, SAMPLE_S = 0.5, 0.0007
 """Roughly what loading, the closed-form parts and scoring take, for a fit and for each of its samples."""
+NETWORK_S = 4
+"""The least that importing torch and training take."""
+
+
+def rough_seconds(job: FitJob) -> float:
+    """With nothing timed. It tells whether workers are worth starting."""
+    return OVERHEAD_S + SAMPLE_S * len(job.rows) + NETWORK_S * _trains(job)
+
+
+def _trains(job: FitJob) -> bool:
+    return MODELS[job.settings.model].has_network and not is_closed_form(job.settings, len(job.rows))
 
 
 def time_step(job: FitJob) -> tuple[float, int]:
@@ -35,13 +47,11 @@ def time_step(job: FitJob) -> tuple[float, int]:
 
 def expected_seconds(jobs: Sequence[FitJob], workers: int) -> float:
     """Each backbone is timed once, on its largest job."""
-    with_network = sorted(
-        (job for job in jobs if MODELS[job.settings.model].has_network), key=lambda job: len(job.rows)
-    )
+    with_network = sorted(filter(_trains, jobs), key=lambda job: len(job.rows))
     timings = {name: time_step(job) for name, job in {job.settings.backbone: job for job in with_network}.items()}
 
     def seconds(job: FitJob) -> float:
-        image_s, views = timings[job.settings.backbone] if MODELS[job.settings.model].has_network else (0.0, 1)
+        image_s, views = timings[job.settings.backbone] if _trains(job) else (0.0, 1)
         recipe = recipe_for(job.settings, len(job.rows), views)
         training_s = image_s * views * recipe.steps * recipe.batch
         return (OVERHEAD_S + SAMPLE_S * len(job.rows) + training_s) * (1 - job.share_done())

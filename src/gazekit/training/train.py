@@ -28,7 +28,7 @@ from gazekit.runs.unfinished import fits_cache
 from gazekit.runs.writer import write_run
 from gazekit.samples.catalogue import catalogue, name_in, named, sessions_of, within_limits
 from gazekit.samples.datasets import current_dataset, dataset_for
-from gazekit.training.duration import expected_seconds, in_words
+from gazekit.training.duration import expected_seconds, in_words, rough_seconds
 from gazekit.training.jobs import FitJob, processes_for, watching
 from gazekit.training.model import completed
 from gazekit.training.participants import devices_of, participants_of
@@ -76,6 +76,7 @@ def train(
     plans = list(_plans(study, dataset, rows, held[held.index.isin(new.index)], settings, start))
     fit_jobs = _distinct_jobs(plans)
     with Workers(processes_for([settings], jobs), cluster) as workers:
+        workers.expect(sum(map(rough_seconds, fit_jobs)))
         _announce(fit_jobs, settings, workers.count)
         _fit_all(fit_jobs, workers, progress)
         plans = [_scored(plan, everything.drop(new.index), everything) for plan in plans]

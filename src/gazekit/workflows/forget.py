@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 class Traces:
     """What `forget` removes."""
 
-    grouping: Identity
+    identity: Identity
     folders: list[Path]
     """Theirs in `recordings/`. There may be several, whose names differ only in letter case or encoding."""
     sessions: list[Path]
@@ -54,21 +54,21 @@ def find_traces(study: Study, participant: str) -> Traces:
     under_name = {key for each, ids in stored if name_key(each) == name_key(name) for key in ids}
     others = {each: ids for each, ids in recorded.items() if each not in theirs}
     ids = under_name.union(*(recorded[each] for each in theirs)).difference(*others.values())
-    grouping = Identity(name, frozenset(ids), frozenset(each for each, keys in stored if not ids.isdisjoint(keys)))
+    identity = Identity(name, frozenset(ids), frozenset(each for each, keys in stored if not ids.isdisjoint(keys)))
 
     samples: dict[Path, int] = {}
     for folder, session in built:
-        if grouping.matches(session.participant, [session.id]):
+        if identity.matches(session.participant, [session.id]):
             samples[folder] = samples.get(folder, 0) + session.samples
     folders = [study.recordings / each for each in theirs]
     sessions = sorted(path for folder in folders for path in folder.glob("*/*") if _is_session(path))
     renamed_to = [each for each, keys in others.items() if keys & under_name]
     return Traces(
-        grouping,
+        identity,
         folders,
         sessions,
         samples,
-        runs.fits_of(study, grouping) + experiments.experiments_of(study, grouping),
+        runs.fits_of(study, identity) + experiments.experiments_of(study, identity),
         renamed_to,
     )
 
@@ -77,20 +77,20 @@ def forget(study: Study, participant: str) -> Traces:
     """The marks come first, which stops recordings and fits. The recordings go last, so that it can be run again."""
     traces = find_traces(study, participant)
     links = LinkStore(study)
-    for link in links.of(traces.grouping.name):
+    for link in links.of(traces.identity.name):
         links.save(link.model_copy(update={"is_withdrawn": True}))
-    mark_forgotten(study, *traces.grouping.session_ids)
+    mark_forgotten(study, *traces.identity.session_ids)
     for session in traces.sessions:
         with suppress(DamagedFileError):
             mark_forgotten(study, SessionInfo.read(session / SESSION_FILE).content_sha256)
-    runs.forget_participant(study, traces.grouping)
-    experiments.forget_participant(study, traces.grouping)
-    datasets.forget_participant(study, traces.grouping)
+    runs.forget_participant(study, traces.identity)
+    experiments.forget_participant(study, traces.identity)
+    datasets.forget_participant(study, traces.identity)
     for folder in traces.folders:
         for session in list(filter(_is_session, folder.glob("*/*"))):
             remove_while_in_use(session)
         _DESCRIPTIONS.remove(folder)
-    links.remove(traces.grouping.name)
+    links.remove(traces.identity.name)
     for folder in [*traces.folders, *traces.fits]:
         if folder.is_dir():
             logger.warning("%s is kept: it has files that gazekit did not make. Look through them.", folder)

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
 from gazekit.errors import DamagedFileError
-from gazekit.face.visibility.people import People, Seen
+from gazekit.face.visibility.stretches import Following
 from gazekit.geometry.arrays import Floats, Image, Ints
 from gazekit.storage import staged
 
@@ -42,21 +41,6 @@ class FrameImages:
     """(2, height, width): the left eye, then the right."""
     landmarks: Floats
     face_jpeg: bytes
-
-
-class Following(BaseModel):
-    """How a chunk told the participant from others."""
-
-    informed: bool = False
-    """Whether it began with what the chunks before had seen."""
-    first_faces: list[Seen] = []
-    """Of its first frame that has any."""
-    first_choice: int | None = None
-    searched_again: bool = False
-    refused: bool = False
-    """Whether any frame had faces, and none was taken for the participant's."""
-    people: People = People()
-    """At its end."""
 
 
 def write_chunk(

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from gazekit.choices import LandmarkerName
-from gazekit.dataset.build.measurements import FRAME_RECORD, Following, FrameImages, read_following, write_chunk
+from gazekit.dataset.build.measurements import FRAME_RECORD, FrameImages, read_following, write_chunk
 from gazekit.dataset.quality.frames import sharpness
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.settings import BuildSettings
@@ -25,6 +25,7 @@ from gazekit.face.visibility.eyes import Eyes, as_seen, iris_offset
 from gazekit.face.visibility.following import Follower
 from gazekit.face.visibility.freezing import EyeRegion
 from gazekit.face.visibility.people import People
+from gazekit.face.visibility.stretches import Following, of_one_participant
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.recording.devices.device import Device
 from gazekit.recording.imported.sessions import StillsSession
@@ -66,18 +67,12 @@ def measure_chunk(chunk: Chunk, people: People | None = None) -> None:
 
 def keep_to_participant(chunks: Sequence[Chunk]) -> None:
     """Measures again, in order, those of a session's measured chunks whose fresh start may have misled them."""
-    people = People()
-    for chunk in chunks:
-        own = read_following(chunk.path)
-        if people.participant and own.first_faces and not own.informed:
-            expected = people.model_copy(deep=True).choose(own.first_faces)
-            if expected != own.first_choice or own.refused or (own.searched_again and people.others):
-                measure_chunk(chunk, people)
-                own = read_following(chunk.path)
-        if own.informed:
-            people = own.people
-        elif own.people.participant:
-            people = own.people.after(people)
+
+    def again(chunk: Chunk, people: People) -> tuple[None, Following]:
+        measure_chunk(chunk, people)
+        return None, read_following(chunk.path)
+
+    list(of_one_participant(((chunk, (None, read_following(chunk.path))) for chunk in chunks), again))
 
 
 class _Measurer:
@@ -91,16 +86,11 @@ class _Measurer:
                     chunk.settings.landmarks, chunk.settings.normalization.pipeline, threading.get_ident()
                 )
             self._follower = Follower(self._landmarker, people)
-        self._following = Following(informed=people is not None)
         self.notices: list[str] = []
 
     def following(self) -> Following:
         """Call it after the last frame."""
-        if self._annotations is None:
-            if not self._chunk.is_last:
-                self._follower.look_around()
-            self._following.people = self._follower.people
-        return self._following
+        return self._follower.end_stretch(self._chunk.is_last) if self._annotations is None else Following()
 
     def frames(self) -> Iterator[tuple[Image | None, Image | None]]:
         """Each frame of the chunk, unmirrored, with the one before it. They end early if the video fails."""
@@ -149,15 +139,9 @@ class _Measurer:
         return FrameImages(patches, landmarks, encode_jpeg(normalized.face))
 
     def _find(self, frame_bgr: Image) -> Face | str:
-        follower, following = self._follower, self._following
-        found = follower.find(frame_bgr)
-        if follower.candidates and isinstance(found, Face):
+        found = self._follower.find(frame_bgr)
+        if self._follower.has_searched and isinstance(found, Face):
             self._landmarker.follow(found)  # so that the next frame is measured in full
-        if following.first_faces:
-            following.searched_again |= bool(follower.candidates)
-        elif follower.candidates:
-            following.first_faces, following.first_choice = follower.candidates, follower.choice
-        following.refused |= found == "several_faces"
         return found
 
 

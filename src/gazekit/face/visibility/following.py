@@ -9,6 +9,7 @@ from gazekit.face.landmarks import Face, Landmarker
 from gazekit.face.visibility.eyes import EyeExaminer, Eyes
 from gazekit.face.visibility.freezing import Change, EyeRegion
 from gazekit.face.visibility.people import ALIKE, People, Place, Seen
+from gazekit.face.visibility.stretches import Following
 from gazekit.geometry.arrays import Image
 
 LOOK_EVERY_FRAMES, STILL = 15, 0.02
@@ -36,10 +37,9 @@ class Follower:
         self._examiner, self._eye_hidden = EyeExaminer(), False
         self.change = Change()
         """Of the last frame, if the participant was in the one before."""
-        self.candidates: list[Seen] = []
-        """The last frame's faces, if it had to be searched."""
-        self.choice: int | None = None
-        """Which of the `candidates` is the participant's."""
+        self.has_searched = False
+        """Whether the last frame had to be searched, and had faces."""
+        self._following = Following(informed=people is not None)
 
     def find(self, frame_bgr: Image) -> Face | Literal["no_face", "several_faces"]:
         if frame_bgr.shape != self._shape:
@@ -47,7 +47,8 @@ class Follower:
         participant = self.people.participant
         was_in_view = participant is not None and participant.in_view
         face = self._landmarker.find(frame_bgr)
-        self.change, self.candidates = self._region.change(frame_bgr) if self._region and was_in_view else Change(), []
+        self.change = self._region.change(frame_bgr) if self._region and was_in_view else Change()
+        self.has_searched = False
         if self._given_bgr is not None and 0 < self.change.mean < math.inf:
             self._must_copy |= np.may_share_memory(frame_bgr, self._given_bgr)
         if face is None:
@@ -85,6 +86,12 @@ class Follower:
             self.people.meet(Seen.of(earlier_bgr, face))
         return others
 
+    def end_stretch(self, is_last: bool = False) -> Following:
+        """What the next stretch of the stream needs to know."""
+        if not is_last:
+            self.look_around()
+        return self._following.model_copy(update={"people": self.people})
+
     def _change_shape(self, shape: tuple[int, ...]) -> None:
         """Places outlast a change of scale, but not a turn of the camera."""
         if self._shape and not math.isclose(shape[0] / shape[1], self._shape[0] / self._shape[1], rel_tol=0.05):
@@ -119,9 +126,9 @@ class Follower:
         others = self._landmarker.find_all(frame_bgr) if others is None else others
         faces = [found, *(face for face in others if _are_apart(face, found))]
         self._look_back(faces)
-        self.candidates = [Seen.of(frame_bgr, face) for face in faces]
-        self.choice = self.people.choose(self.candidates)
-        return None if self.choice is None else faces[self.choice]
+        seen, self.has_searched = [Seen.of(frame_bgr, face) for face in faces], True
+        self._following.note_search(seen, choice := self.people.choose(seen))
+        return None if choice is None else faces[choice]
 
     def _look_back(self, faces: list[Face]) -> None:
         """Once for each loss. It also looks close, since a whole search can miss a small face beside a large one."""

@@ -11,6 +11,7 @@ from gazekit.face.landmarks import Face, Landmarker
 from gazekit.face.visibility.eyes import as_seen, blink_openness
 from gazekit.face.visibility.following import Follower
 from gazekit.face.visibility.freezing import UNTIMED_REPEATS, Freezing
+from gazekit.face.visibility.people import People
 from gazekit.geometry.arrays import Image
 
 OPENNESS_FRAMES = 90
@@ -30,8 +31,10 @@ class FrameStatus(NamedTuple):
 class FrameChecker:
     """For one stream of frames, in order."""
 
-    def __init__(self, landmarker: Landmarker, untimed_repeats: int = UNTIMED_REPEATS) -> None:
-        self.follower, self._freezing = Follower(landmarker), Freezing(untimed_repeats)
+    def __init__(
+        self, landmarker: Landmarker, untimed_repeats: int = UNTIMED_REPEATS, people: People | None = None
+    ) -> None:
+        self.follower, self._freezing = Follower(landmarker, people), Freezing(untimed_repeats)
         self._openness: deque[float] = deque(maxlen=OPENNESS_FRAMES)
 
     def __call__(self, frame_bgr: Image, time_ns: int | None = None) -> FrameStatus:

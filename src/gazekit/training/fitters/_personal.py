@@ -20,7 +20,7 @@ from gazekit.runs.settings import ModelSettings
 from gazekit.training.description import input_words, network_words
 from gazekit.training.fitting import FitContext, learning_curve
 from gazekit.training.jobs import threads_for
-from gazekit.training.model import is_blended
+from gazekit.training.model import is_blended, is_closed_form
 from gazekit.training.regression.calibration import Layout
 from gazekit.training.regression.linear_probe import fit_linear_probe
 from gazekit.training.regression.personal import PersonalRegression, fit_regression, personal_readout
@@ -31,8 +31,6 @@ HALF_SHARE_EVENTS, MAX_SHARE = 300, 0.8
 """However noisy they are, this many events earn it half, and more up to this."""
 MIN_SHARE, MIN_EVENTS = 0.2, 12
 """With less of either, no network is trained."""
-MIN_EVENTS_FOR_SGD = 75
-"""With fewer, a linear probe on the frozen network takes the place of a trained one."""
 
 
 def fit_personal(context: FitContext) -> Estimator:
@@ -50,7 +48,7 @@ def fit_personal(context: FitContext) -> Estimator:
     effects, uncertainty = regression.device_effects, regression.uncertainty
     if share := _network_share(context, regression):
         gaze_rad, weights = regression.for_network(samples, numbers)
-        if features.frozen and context.events < MIN_EVENTS_FOR_SGD and not (settings.epochs or context.is_continued):
+        if features.frozen and is_closed_form(settings, context.events):
             probe = fit_linear_probe(features.frozen, samples, gaze_rad, weights, settings.seed)
             centre = _with_column(features.tensors["calibration.centre"], 0)
             spec = features.spec.model_copy(update={"has_probe": True})
