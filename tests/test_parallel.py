@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -16,6 +17,7 @@ from gazekit.recording.study import Study
 def test_each_task_comes_back_with_its_result(jobs):
     with Workers(jobs) as workers:
         assert dict(workers.run(math.factorial, range(6))) == {0: 1, 1: 1, 2: 2, 3: 6, 4: 24, 5: 120}
+        assert [task for task, _ in workers.in_order(time.sleep, [0.2, 0, 0.01])] == [0.2, 0, 0.01]
 
 
 def test_little_work_starts_no_process():

@@ -92,3 +92,8 @@ def test_timms_weights_come_from_a_file_and_only_its_own_names_count(tmp_path):
     for name, message in (("resnet81", "Did you mean timm/resnet"), ("hf-hub:someone/model", "has no model")):
         with pytest.raises(gk.GazekitError, match=message):
             BACKBONES[f"timm/{name}"]
+
+
+def test_workers_export_with_a_registered_network(own_study, tmp_path):
+    run = gk.train(own_study, participants=["p02"], backbone=nn.Conv2d(1, 4, 5, 4), epochs=1, holdout="none")
+    assert set(gk.export(own_study, tmp_path / "out", run, participants=["p02"], jobs=2).quality["model"]) == {run.name}

@@ -1,6 +1,7 @@
 """Names a study's damaged runs."""
 
 from gazekit.errors import GazekitError
+from gazekit.models.estimator import Estimator
 from gazekit.recording.study import Study
 from gazekit.runs.folders import run_folders
 from gazekit.runs.run import Run
@@ -14,7 +15,7 @@ def damaged(study: Study) -> list[str]:
         try:
             run = Run.open(study, folder.name)
             for fit in run.info.fits:
-                run.load(fit)
+                Estimator.read(folder / fit.file)
             stored_scores(run)
         except GazekitError as error:
             faults.append(str(error))

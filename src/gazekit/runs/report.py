@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from gazekit.batching import evenly
 from gazekit.dataset.schema import PAIR, TARGET
-from gazekit.models.estimator import History
+from gazekit.models.estimator import Estimator, History
 from gazekit.recording.devices.device import Device
 from gazekit.reports.figures import COLOURS, figure, picture, wrapped
 from gazekit.reports.page import Block, Headlines, Notice, Picture, Plots, Section, Table, write_page
@@ -140,7 +140,10 @@ def _map(name: str, device: Device, scores: pd.DataFrame, top_deg: float) -> Pic
 
 
 def _curves(run: Run) -> list[Block]:
-    histories = {" on ".join(filter(None, (f.participant, f.device))): run.load(f).history for f in run.info.fits}
+    histories = {  # not through `run.load`, which would keep every participant's weights
+        " on ".join(filter(None, (fit.participant, fit.device))): Estimator.read(run.folder / fit.file).history
+        for fit in run.info.fits
+    }
     kinds = [kind for kind in _CURVES if any(getattr(history, kind) for history in histories.values())]
     if not kinds:
         return ["This model was fitted in closed form, so it has no learning curve."]

@@ -39,7 +39,7 @@ def dataset_for(run: Run, name: str | None = None) -> Dataset:
 
 def _with_warnings(study: Study, dataset: Dataset) -> Dataset:
     if dataset.is_stale(study):
-        logger.warning("The recordings have changed since the dataset was built. To use them: gazekit build-dataset")
+        logger.warning("The recordings or gazekit have changed since the dataset was built. Run: gazekit build-dataset")
     for device in {s.device_name for s in dataset.sessions} - {s.device_name for s in dataset.sessions if s.samples}:
         logger.warning("No event on %s gave a sample. %s says why.", device, dataset.folder / "report.html")
     return dataset

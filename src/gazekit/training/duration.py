@@ -57,7 +57,7 @@ def expected_seconds(jobs: Sequence[FitJob], workers: int) -> float:
         return (OVERHEAD_S + SAMPLE_S * len(job.rows) + training_s) * (1 - job.share_done())
 
     each_s = [seconds(job) for job in jobs]
-    return max([sum(each_s) / workers, *each_s])
+    return NETWORK_S * bool(with_network) + max([sum(each_s) / workers, *each_s])
 
 
 def in_words(seconds: float) -> str:

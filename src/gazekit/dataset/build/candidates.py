@@ -13,8 +13,8 @@ from gazekit.recording.session import Event
 
 WINDOW_NS = (-1_000_000_000, 500_000_000)
 """Around an input event. Eyes lead the hand by up to half a second, and cameras add a delay of their own."""
-SCAN_STEP_NS = 55_000_000
-"""Frames in a window are at least this far apart: every second one at 30 Hz, so still several in a fixation."""
+SCAN_STEP_NS = 100_000_000
+"""A window has one frame of each such span, so still several in a fixation."""
 FIXATION_CANDIDATES = (0, 1, 2, 3, 5, 7, 10)
 """Frames of an explicit fixation, by their rank: a sample, its extras, and a few that outlast a blink."""
 _NONE: Ints = np.empty(0, np.int64)
@@ -91,13 +91,9 @@ def _nearest(times_ns: Ints, time_ns: int, max_gap_ns: int) -> Ints:
 
 
 def _thinned(times_ns: Ints) -> Ints:
-    """Frames at least `SCAN_STEP_NS` apart. They don't depend on the events, so a shift of those changes only lags."""
-    kept, next_ns = [], -np.inf
-    for frame, time_ns in enumerate(times_ns.tolist()):
-        if time_ns >= next_ns:
-            kept.append(frame)
-            next_ns = time_ns + SCAN_STEP_NS
-    return np.array(kept, np.int64)
+    """A frame of each `SCAN_STEP_NS`. They don't depend on the events, so a shift of those changes only lags."""
+    spans = (times_ns - times_ns[:1] + SCAN_STEP_NS // 10) // SCAN_STEP_NS  # no usual frame rate meets their edges
+    return np.unique(spans, return_index=True)[1]
 
 
 def _one_tracker_sample_a_frame(events: Sequence[Event], found: list[Candidates], times_ns: Ints) -> list[Candidates]:

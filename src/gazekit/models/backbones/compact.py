@@ -16,7 +16,7 @@ def layers(size_px: tuple[int, int]) -> list[Layer]:
 BACKBONE = Backbone(
     lambda size_px, weights: build(layers(size_px), size_px, hidden=64),
     channels=1,
-    hyperparameters=Hyperparameters(12, learning_rate=4e-3, steps_per_root_image=18),
+    hyperparameters=Hyperparameters(3, learning_rate=4e-3, steps_per_root_image=18),
     pretrained=Path(__file__).with_suffix(".safetensors"),
     channels_last=True,
     description="four convolutions",

@@ -10,7 +10,7 @@ LAYERS = [Layer(16, 5, 2), Layer(48, 3, 2), Layer(48, 3, 1), Layer(64, 3, 2), La
 BACKBONE = Backbone(
     lambda size_px, weights: build(LAYERS, size_px, hidden=128),
     channels=1,
-    hyperparameters=Hyperparameters(12, learning_rate=2e-3, steps_per_root_image=18),
+    hyperparameters=Hyperparameters(3, learning_rate=2e-3, steps_per_root_image=18),
     pretrained=Path(__file__).with_suffix(".safetensors"),
     channels_last=True,
     description="five convolutions",
