@@ -11,10 +11,14 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import gazekit as gk
+from gazekit.analysis import bids
 from gazekit.analysis.dwell import doubts, dwell
+from gazekit.analysis.gaze import SessionGaze
+from gazekit.analysis.quality import data_loss
 from gazekit.collector.simulated import simulate_session
 from gazekit.protocols.stimulus import Area
 from gazekit.recording.stimuli import protocol_for
+from gazekit.tracking.fixations import find_fixations
 
 
 def dwell_s(folder):
@@ -130,6 +134,47 @@ def test_another_picture_of_the_same_name_keeps_its_own_areas(viewing, tmp_path)
     assert areas.query("stimulus == 'beach.png'")["area"].tolist() == ["left", "right", "all"]
     with pytest.raises(gk.GazekitError, match="not the same picture"):
         gk.export(study, tmp_path / "out", areas=tmp_path / "areas.csv")
+
+
+def test_a_camera_that_slows_down_loses_no_data_and_no_dwell_time():
+    """30 frames a second before the trial of 4 s, and 15 in it. The eyes jump every 0.4 s."""
+    times_ns = np.concatenate([np.arange(-300, 0) * 10**9 // 30, np.arange(61) * 10**9 // 15])
+    x_px, trial_ns, period_ns = 10.0 * (times_ns // (4 * 10**8) % 2), [(0, 4 * 10**9)], 1e9 / 30
+    frames = pd.DataFrame({"time_ns": times_ns, "x_px": x_px})
+
+    def loss(frames):
+        return data_loss(SessionGaze(None, None, frames), trial_ns, period_ns)
+
+    assert loss(frames) == pytest.approx(0)
+    assert loss(frames.assign(x_px=frames["x_px"].mask(frames.index.isin(range(315, 330))))) == pytest.approx(0.25)
+    assert loss(frames.drop(range(316, 330))) == pytest.approx(0.9 / 4) and loss(frames[:299]) == 1
+    found = find_fixations(times_ns, np.column_stack([x_px, x_px]))
+    assert [each.end_ns - each.start_ns for each in found[-9:-1]] == pytest.approx([4e8] * 8)
+    gaze = frames.assign(time_s=times_ns / 1e9, y_px=0, distance_mm=500, error_deg=1)
+    assert bids._on_a_grid(gaze, 30)["x_px"].notna().all()
+
+
+def test_sessions_that_fail_are_named_and_the_others_are_exported(viewing, quick, tmp_path, caplog):
+    study = gk.Study(shutil.copytree(viewing.study.root, tmp_path / "study", copy_function=shutil.copyfile))
+    (whole,), faults = study.sessions_at("p01", "laptop"), ["session.json", "setup.json", "video-*", "device.toml"]
+    shutil.rmtree(study.recordings / "Zoë 2")
+    for number, fault in enumerate(faults):
+        folder = shutil.copytree(whole.folder, whole.folder.with_name(f"copy{number}"))
+        whole.info.model_copy(update={"id": str(number) * 32}).write(folder / "session.json")
+        for path in folder.glob(fault):
+            path.write_text("garbled" if number < 3 else path.read_text().replace("= 480", "= 360"))
+    made = gk.export(study, tmp_path / "out", jobs=1)
+    assert sorted(made.left_out) == [f"p01/laptop/copy{number}" for number in range(4)]
+    assert "shape" in made.left_out["p01/laptop/copy3"] and str(tmp_path) not in str(made.left_out)
+    assert dwell_s(made.folder) == {key: value for key, value in dwell_s(quick.folder).items() if key[0] == "p01"}
+    quality = pd.read_csv(made.folder / "quality.csv").set_index("session")
+    assert quality["excluded"].tolist() == [False] + [True] * 4 and "no video" in quality["reason"]["copy2"]
+    for text in (caplog.text, (made.folder / "report.html").read_text("utf-8")):
+        assert all(f"{name} is left out" in text for name in made.left_out)
+    shutil.rmtree(whole.folder)
+    with pytest.raises(gk.GazekitError, match="No session can be exported"):
+        gk.export(study, tmp_path / "out", jobs=1)
+    assert len(dwell_s(made.folder)) == 4
 
 
 def box(name, x, y, side):

@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from gazekit.analysis.findings import Findings
 from gazekit.analysis.quality import Exclusion
 from gazekit.errors import GazekitError
 from gazekit.reports.csv_file import csv_cell
+from gazekit.tracking.fixations import longest_frame_ns
 from gazekit.version import __version__
 
 MAX_SAMPLES = 10_000_000
@@ -52,17 +54,17 @@ class BidsExport:
 
     def add(self, findings: Findings) -> None:
         session, gaze = findings.session, findings.tables["gaze"]
+        rate = round(1e9 / findings.period_ns, 2)
+        if (span_s := np.ptp(gaze["time_s"])) * rate > MAX_SAMPLES:
+            raise GazekitError(
+                f"It spans {span_s / 3600:,.0f} hours, which BIDS would fill with over {MAX_SAMPLES:,} samples. "
+                "Export it as CSV."
+            )
         subject, task = self._subject(session.participant), _label(session.info.protocol or "") or "gaze"
         stem = f"{subject}/beh/{subject}_task-{task}_acq-{_label(session.device_name) or 'device'}"
         self._runs[stem.casefold()] += 1
         stem, zero_s = f"{stem}_run-{self._runs[stem.casefold()]}", gaze["time_s"].iloc[0]
         (self._folder / stem).parent.mkdir(parents=True, exist_ok=True)
-        rate = round(1e9 / findings.period_ns, 2)
-        if (span_s := np.ptp(gaze["time_s"])) * rate > MAX_SAMPLES:
-            raise GazekitError(
-                f"{session} spans {span_s / 3600:,.0f} hours, which BIDS would fill with over {MAX_SAMPLES:,} samples. "
-                "Export it as CSV, and the others with --participant."
-            )
         self._table(f"{stem}_recording-eye1_physio.tsv.gz", _on_a_grid(gaze, rate))
         self._json(f"{stem}_recording-eye1_physio.json", _physio_description(findings, rate))
         self._events(stem, findings, zero_s)
@@ -74,11 +76,12 @@ class BidsExport:
             about = {"Description": "Fixations", "Columns": list(table), "OnsetSource": "timestamp"}
             self._json(f"{stem}_recording-eye1_physioevents.json", about | {"TaskName": task})
 
-    def finish(self) -> None:
+    def finish(self, left_out: Mapping[str, str]) -> None:
         made_by = [{"Name": "gazekit", "Version": __version__}]
         about = {"Name": "Webcam gaze", "BIDSVersion": "1.11.0", "DatasetType": "raw", "GeneratedBy": made_by}
         self._json("dataset_description.json", about)
-        (self._folder / "README").write_text(README.format(version=__version__, rule=self._rule), "utf-8")
+        notices = "".join(f"\n{session} is left out: {reason}\n" for session, reason in left_out.items())
+        (self._folder / "README").write_text(README.format(version=__version__, rule=self._rule) + notices, "utf-8")
         names = {"participant_id": list(self._labels.values()), "name": list(self._labels)}
         self._table("participants.tsv", pd.DataFrame(names))
         self._json("participants.json", {"name": {"Description": "The participant's name in the gazekit study"}})
@@ -135,7 +138,8 @@ def _on_a_grid(gaze: pd.DataFrame, rate: float) -> pd.DataFrame:
         gaze[["x_px", "y_px", "distance_mm", "error_deg"]].round(2).set_index(gaze["time_s"] - gaze["time_s"].iloc[0])
     )
     grid_s = np.arange(round(frames.index[-1] * rate) + 1) / rate
-    samples = frames[~frames.index.duplicated()].reindex(grid_s, method="nearest", tolerance=0.75 / rate)
+    reach_s = longest_frame_ns(1e9 / rate) / 2e9
+    samples = frames[~frames.index.duplicated()].reindex(grid_s, method="nearest", tolerance=reach_s)
     return samples.set_index(1000 * grid_s).reset_index()
 
 

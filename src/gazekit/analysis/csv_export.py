@@ -1,5 +1,6 @@
 """The tables as CSV files, with a report on them."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -24,15 +25,21 @@ class CsvExport:
 
     def add(self, findings: Findings) -> None:
         for name, table in findings.tables.items():
-            whose = pd.DataFrame(dict(zip(SESSION_KEYS, findings.session.folder.parts[-3:], strict=True)), table.index)
-            whole = pd.concat([whose, table], axis=1).apply(_tidy) if len(table) else table
-            whole.to_csv(self._folder / f"{name}.csv", mode="a", header=False, index=False, lineterminator="\n")
+            self._append(name, findings.session.folder.parts[-3:], table)
         self._report.add(findings)
         self._replay.add(findings)
 
-    def finish(self) -> None:
-        self._report.write(self._folder)
+    def finish(self, left_out: Mapping[str, str]) -> None:
+        for session, reason in left_out.items():
+            row = {"trials": 0, "excluded": True, "reason": f"left out: {reason}"}
+            self._append("quality", session.split("/"), pd.DataFrame([row], columns=COLUMNS["quality"]))
+        self._report.write(self._folder, left_out)
         self._replay.write(self._folder)
+
+    def _append(self, name: str, session_keys: Sequence[str], table: pd.DataFrame) -> None:
+        whose = pd.DataFrame(dict(zip(SESSION_KEYS, session_keys, strict=True)), table.index)
+        whole = pd.concat([whose, table], axis=1).apply(_tidy) if len(table) else table
+        whole.to_csv(self._folder / f"{name}.csv", mode="a", header=False, index=False, lineterminator="\n")
 
 
 def _tidy(column: pd.Series) -> pd.Series:

@@ -70,7 +70,8 @@ def findings_of(gaze: SessionGaze, areas: Mapping[str, tuple[Area, ...]], rule: 
     for block, quality in qualities.items():
         count = sum(trial.block == block and not trial.is_interrupted for trial in trials)
         verdict = {"excluded": bool(reasons[block]), "reason": reasons[block], "rule": str(rule)}
-        about = {"block": block, "trials": count, "model": gaze.model.name, "frames_a_second": 1e9 / period_ns}
+        rate = 1e9 * np.diff(np.searchsorted(times_ns, blocks[block])).sum() / max(np.diff(blocks[block]).sum(), 1)
+        about = {"block": block, "trials": count, "model": gaze.model.name, "frames_a_second": rate}
         rows["quality"].append(about | quality._asdict() | verdict)
     tables = {name: pd.DataFrame(rows[name]) for name in COLUMNS}
     tables["gaze"] = _gaze(

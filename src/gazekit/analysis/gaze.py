@@ -1,15 +1,19 @@
 """The gaze in every frame of some sessions, on any number of workers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from gazekit.analysis.left_out import LeftOut
 from gazekit.analysis.session_model import SessionModel, model_for
 from gazekit.choices import DriftFrom
+from gazekit.errors import GazekitError
 from gazekit.face.visibility.people import People
 from gazekit.face.visibility.stretches import Following, of_one_participant
 from gazekit.parallel import Workers, one_thread
@@ -24,6 +28,8 @@ LEAD_IN_FRAMES = 20
 SESSIONS_A_WORKER = 3
 """So many are held at a time, which keeps workers busy and memory flat."""
 COLUMNS = ["time_ns", "x_px", "y_px", "distance_mm", "error_deg", "status"]
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 class SessionGaze(NamedTuple):
@@ -35,7 +41,7 @@ class SessionGaze(NamedTuple):
 
 class _Choice(NamedTuple):
     study: Study
-    session: Session
+    folder: Path
     run: Run | None
     sides: DriftFrom
     workers: int
@@ -48,33 +54,53 @@ class _Stretch(NamedTuple):
 
 
 def gaze_of(
-    study: Study, sessions: Sequence[Session], run: Run | None, sides: DriftFrom, workers: Workers, progress: Progress
+    study: Study,
+    sessions: Sequence[Session],
+    run: Run | None,
+    sides: DriftFrom,
+    workers: Workers,
+    progress: Progress,
+    left_out: LeftOut,
 ) -> Iterator[SessionGaze]:
-    """In the order of the sessions. One without frames is left out."""
+    """In the order of the sessions, without those that fail."""
     step = SESSIONS_A_WORKER * workers.count
     for start in range(0, len(sessions), step):
-        choices = [
-            _Choice(study, open_session(each.folder), run, sides, workers.count)
-            for each in sessions[start : start + step]
-        ]
-        chosen = {choice.session.folder: stretches for choice, stretches in workers.run(_choose, choices)}
+        choices = [_Choice(study, each.folder, run, sides, workers.count) for each in sessions[start : start + step]]
+        chosen: dict[Path, list[_Stretch]] = {}
+        for choice, outcome in workers.in_order(partial(_or_error, _choose), choices):
+            with left_out.if_it_fails(choice.folder):
+                chosen[choice.folder] = _or_raise(outcome)
         tasks, found = [stretch for stretches in chosen.values() for stretch in stretches], {}
-        for done, (stretch, result) in enumerate(workers.run(_predict, tasks), 1):
+        for done, (stretch, result) in enumerate(workers.run(partial(_or_error, _predict), tasks), 1):
             found[stretch.session.folder, stretch.numbers] = result
             progress("Finding the gaze", 100 * start + 100 * len(choices) * done // len(tasks), 100 * len(sessions))
-        for stretches in filter(None, (chosen[choice.session.folder] for choice in choices)):
-            session, model, _ = stretches[0]
-            results = ((stretch, found.pop((session.folder, stretch.numbers))) for stretch in stretches)
-            parts = of_one_participant(results, _predict)
-            yield SessionGaze(session, model, pd.concat(parts, ignore_index=True))
+        for folder, stretches in chosen.items():
+            with left_out.if_it_fails(folder):
+                results = ((stretch, _or_raise(found.pop((folder, stretch.numbers)))) for stretch in stretches)
+                frames = pd.concat(of_one_participant(results, _predict), ignore_index=True)
+                yield SessionGaze(stretches[0].session, stretches[0].model, frames)
+
+
+def _or_error(function: Callable[[Task], Result], task: Task) -> Result | GazekitError:
+    """An error that a worker raised would end all other tasks too."""
+    try:
+        return function(task)
+    except GazekitError as error:
+        return error
+
+
+def _or_raise(outcome: Result | GazekitError) -> Result:
+    if isinstance(outcome, GazekitError):
+        raise outcome
+    return outcome
 
 
 def _choose(choice: _Choice) -> list[_Stretch]:
     """The session comes back with what it has read of its files."""
-    study, session, run, sides, workers = choice
-    times_ns = session.frame_times_ns()
+    study, folder, run, sides, workers = choice
+    times_ns = (session := open_session(folder)).frame_times_ns()
     if times_ns is None or not len(times_ns):
-        return []
+        raise GazekitError("It has no video that can be read.")
     with one_thread():
         model = model_for(study, session, run, sides)
     count = math.ceil(len(times_ns) / FRAMES_A_TASK)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from gazekit.analysis.gaze import SessionGaze
 from gazekit.storage import Settings
+from gazekit.tracking.fixations import longest_frame_ns
 from gazekit.tracking.labelled import DotsError
 
 
@@ -43,9 +44,13 @@ class Quality(NamedTuple):
 
 
 def data_loss(gaze: SessionGaze, spans_ns: Sequence[tuple[int, int]], period_ns: float) -> float:
-    times_ns = gaze.frames["time_ns"].to_numpy()[gaze.frames["x_px"].notna()]
-    seen_ns = np.diff(np.searchsorted(times_ns, spans_ns)).sum() * period_ns
-    return float(np.clip(1 - seen_ns / max(np.diff(spans_ns).sum(), 1), 0, 1))
+    """A frame counts until the next one, so a camera that is only slow loses nothing."""
+    times_ns = gaze.frames["time_ns"].to_numpy(float)
+    steps_ns = np.diff(times_ns, append=times_ns[-1] + period_ns)
+    seen_ns = np.minimum(steps_ns, longest_frame_ns(period_ns)) * gaze.frames["x_px"].notna().to_numpy()
+    last = (np.searchsorted(times_ns, spans_ns, "right") - 1).clip(0)
+    seen_until_ns = (np.cumsum(seen_ns) - seen_ns)[last] + np.clip(spans_ns - times_ns[last], 0, seen_ns[last])
+    return float(np.clip(1 - np.diff(seen_until_ns).sum() / max(np.diff(spans_ns).sum(), 1), 0, 1))
 
 
 def quality_of(gaze: SessionGaze, spans_ns: Sequence[tuple[int, int]], period_ns: float) -> Quality:

@@ -1,7 +1,7 @@
 """The export's report: the quality of each block, and for each stimulus a heat map, scan paths and dwell times."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -75,7 +75,7 @@ class Report:
                 sums = np.array([1, row.dwell_s, row.visits, row.too_small, row.too_close], float)
                 own.areas[row.area] = own.areas.get(row.area, 0) + sums
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, left_out: Mapping[str, str]) -> None:
         quality = pd.concat(self._quality)
         headlines = {
             "Participants": quality["participant"].nunique(),
@@ -89,7 +89,8 @@ class Report:
             f"To watch single trials, open {REPLAY_FILE}."
         )
         table = Table(list(QUALITY_HEADS.values()), quality[list(QUALITY_HEADS)].to_numpy().tolist(), text_columns=4)
-        sections = [Section("Summary", [Headlines(headlines), rule])]
+        notices = [Notice(f"{session} is left out: {reason}") for session, reason in left_out.items()]
+        sections = [Section("Summary", [Headlines(headlines), *notices, rule])]
         sections += [Section(own.stimulus.name, _blocks(own, folder)) for own in self._viewings.values()]
         write_page(folder / REPORT_FILE, "Where people looked", [*sections, Section("Quality", [table])])
 
@@ -106,9 +107,12 @@ def _blocks(own: _Viewings, folder: Path) -> list[Block]:
         scale = min(1, SHOWN_PX / max(picture_bgr.shape))
         size_px = [math.ceil(scale * side) for side in picture_bgr.shape[1::-1]]
         picture_rgb = cv2.resize(picture_bgr, size_px, interpolation=cv2.INTER_AREA)[..., ::-1]
+    paths = (
+        "path of the first participant" if len(own.paths) == 1 else f"paths of the first {len(own.paths)} participants"
+    )
     drawings: dict[str, Callable[[Axes], None]] = {
         f"Fixation time in {counted(own.trials, 'trial')}.": lambda axes: draw_heat(axes, own.heat, stimulus.size_px),
-        f"The scan paths of the first {counted(len(own.paths), 'participant')}.": draw_paths,
+        f"The scan {paths}.": draw_paths,
     }
     blocks: list[Block] = [Plots([_over(stimulus, picture_rgb, draw, words) for words, draw in drawings.items()])]
     if own.areas:

@@ -1,5 +1,6 @@
 """The best model that there is for a session, with that session's drift."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from gazekit.analysis.dots import Dot, Rounds, observed_rounds, round_events
 from gazekit.analysis.drift import Drift
 from gazekit.choices import DriftFrom
+from gazekit.errors import GazekitError
 from gazekit.models.adaptation import without_session
 from gazekit.models.estimator import Estimator
-from gazekit.recording.session import Session
-from gazekit.recording.study import Study
+from gazekit.recording.session import SESSION_FILE, Session
+from gazekit.recording.study import Study, open_session
 from gazekit.runs.info import RUN_FILE
 from gazekit.runs.run import Run, newest_run_for
 from gazekit.runs.shipped import shipped_run
@@ -51,10 +53,7 @@ def model_for(
         return _model(TRACKERS, Run.open(study, session.folder), session, sides, known)
     if run := run or newest_run_for(study, *whose, seen_device=True):
         return _model(run.name, run, session, sides, known)
-    others = [other for other in study.sessions_at(*whose) if other.info.id != session.info.id]
-    others.sort(key=lambda other: abs(other.order[0] - session.order[0]))
-    teachers = [session, *filter(_has_circles, others)][: 1 + MAX_OTHER_SESSIONS]
-    if any(map(_has_circles, teachers)) and (model := _of_dots(shipped, teachers, sides, known)):
+    if model := _of_dots(shipped, session, _other_teachers(study, shipped, session, known), sides, known):
         return model
     run = newest_run_for(study, *whose)
     return _model(run.name if run else UNCALIBRATED, run or shipped, session, sides, known)
@@ -64,17 +63,32 @@ def _has_circles(session: Session) -> bool:
     return any(events[0].kind != "check" for events in round_events(session))
 
 
-def _of_dots(shipped: Run, sessions: list[Session], sides: DriftFrom, known: Known) -> SessionModel | None:
-    """For the first of these sessions. No check is learned from, so that each can tell the accuracy."""
-    predictors = [_predictor(shipped, session) for session in sessions]
-    rounds = [_rounds(shipped, *pair, known) for pair in zip(sessions, predictors, strict=True)]
+def _other_teachers(study: Study, shipped: Run, session: Session, known: Known) -> list[Rounds]:
+    """The dots of their nearest sessions at this device that have circles. One that is damaged only teaches nothing."""
+    others, found = [], list[Rounds]()
+    for file in sorted(session.folder.parent.glob(f"[!.]*/{SESSION_FILE}")):
+        with suppress(GazekitError):
+            others.append(open_session(file.parent))
+    for other in sorted(others, key=lambda other: abs(other.order[0] - session.order[0])):
+        with suppress(GazekitError):
+            if len(found) < MAX_OTHER_SESSIONS and other.info.id != session.info.id and _has_circles(other):
+                found.append(_rounds(shipped, other, _predictor(shipped, other), known))
+    return found
+
+
+def _of_dots(
+    shipped: Run, session: Session, others: list[Rounds], sides: DriftFrom, known: Known
+) -> SessionModel | None:
+    """No check is learned from, so that each can tell the accuracy."""
+    predictor = _predictor(shipped, session)
+    rounds = [_rounds(shipped, session, predictor, known), *others]
     taught = [(n, dot.labelled) for n, own in enumerate(rounds) for dots in own for dot in dots if not dot.is_check]
     if len(taught) < MIN_DOTS:
         return None
     numbers, labelled = zip(*taught, strict=True)
-    estimator, shift, _ = fit_to_dots(predictors[0].estimator.features, *columns_of(labelled), np.array(numbers))
+    estimator, shift, _ = fit_to_dots(predictor.estimator.features, *columns_of(labelled), np.array(numbers))
     own = [[dot._replace(labelled=dot.labelled.shifted(shift)) for dot in dots] for dots in rounds[0]]
-    return SessionModel(OWN_DOTS, shipped, estimator, Drift(estimator.readout, predictors[0].grouping, own, sides))
+    return SessionModel(OWN_DOTS, shipped, estimator, Drift(estimator.readout, predictor.grouping, own, sides))
 
 
 def _model(name: str, run: Run, session: Session, sides: DriftFrom, known: Known) -> SessionModel:

@@ -87,6 +87,11 @@ def export(
         out.print(words, style="yellow", soft_wrap=False)
     if made.has_areas and not areas:
         out.print("The areas are those that the sessions were recorded with. For others, pass --areas.")
+    if made.left_out:
+        words = f"Left out {counted(len(made.left_out), 'session')}: {_some(list(made.left_out))}."
+        out.print(
+            f"{words} {'quality.csv' if format == 'csv' else 'README'} says why.", style="bold red", soft_wrap=False
+        )
     if format == "csv":
         out.print(f"Next: open {folder / 'report.html'}")
 

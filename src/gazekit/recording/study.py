@@ -51,9 +51,7 @@ class Study:
         return sorted(path.parent for path in self.recordings.glob(f"[!.]*/[!.]*/[!.]*/{SESSION_FILE}"))
 
     def sessions(self) -> list[Session]:
-        """By participant, then device, then start time."""
-        sessions = map(open_session, self.session_folders())
-        return sorted(sessions, key=lambda s: (natural_key(s.participant), natural_key(s.device_name), s.order))
+        return in_order(map(open_session, self.session_folders()))
 
     def participant_names(self) -> list[str]:
         return sorted({folder.parts[-3] for folder in self.session_folders()}, key=natural_key)
@@ -121,6 +119,11 @@ class Study:
 def open_session(folder: Path) -> Session:
     info = SessionInfo.read(folder / SESSION_FILE)
     return _READERS[info.content](folder.absolute(), info)
+
+
+def in_order(sessions: Iterable[Session]) -> list[Session]:
+    """By participant, then device, then start time."""
+    return sorted(sessions, key=lambda s: (natural_key(s.participant), natural_key(s.device_name), s.order))
 
 
 def choose(what: str, name: str | None, known: Iterable[str], if_unknown: str = "") -> str:

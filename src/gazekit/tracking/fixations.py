@@ -17,6 +17,8 @@ MIN_NOISE_DEG, MIN_SACCADE_DEG = 0.1, 1.0
 MIN_FIXATION_NS = 90_000_000
 MAX_GAP_NS = 350_000_000
 """A fixation lasts through a blink, but not through a longer loss."""
+SLOWEST_PERIOD_NS = 100_000_000
+"""In poor light or under load a camera slows down to about this, and has lost no frame."""
 MAX_FRAMES = 300
 """A longer fixation is found in parts, which are then joined. So time grows only with the number of frames."""
 _SD_OF_MEDIAN_STEP = 1 / (0.6745 * np.sqrt(2))
@@ -30,13 +32,18 @@ class Fixation(NamedTuple):
     """Those of its frames that have gaze."""
 
 
+def longest_frame_ns(period_ns: float) -> float:
+    """For how long a frame tells the gaze, if the next one is later than the usual `period_ns`."""
+    return max(1.5 * period_ns, SLOWEST_PERIOD_NS)
+
+
 def find_fixations(times_ns: Ints, points_deg: Floats) -> list[Fixation]:
     """`points_deg` is (N, 2), NaN where there is no gaze."""
     rows = np.flatnonzero(~np.isnan(points_deg).any(axis=1))
     if len(rows) < 3:
         return []
     steps_ns, noise_deg, found = np.diff(times_ns), _noise_deg(points_deg[rows]), []
-    halves_ns = np.pad(np.minimum(steps_ns, 1.5 * np.median(steps_ns)), 1, "edge").astype(np.int64) // 2
+    halves_ns = np.pad(np.minimum(steps_ns, longest_frame_ns(np.median(steps_ns))), 1, "edge").astype(np.int64) // 2
     starts_ns, ends_ns = (times_ns - halves_ns[:-1]).tolist(), (times_ns + halves_ns[1:]).tolist()
     for stretch in np.split(rows, np.flatnonzero(np.diff(times_ns[rows]) > MAX_GAP_NS) + 1):
         for own in _joined(np.split(stretch, _steps(points_deg[stretch] / noise_deg, PRICE)), points_deg):

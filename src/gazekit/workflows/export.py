@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
@@ -14,6 +15,7 @@ from gazekit.analysis.csv_export import CsvExport
 from gazekit.analysis.export_folder import replacing
 from gazekit.analysis.findings import findings_of
 from gazekit.analysis.gaze import gaze_of
+from gazekit.analysis.left_out import LeftOut
 from gazekit.analysis.quality import Exclusion
 from gazekit.choices import DriftFrom, ExportFormat
 from gazekit.errors import DamagedFileError, GazekitError, unknown
@@ -24,7 +26,7 @@ from gazekit.recording.areas import read_areas
 from gazekit.recording.live.trials import stimuli_of
 from gazekit.recording.session import Session
 from gazekit.recording.stimuli import damaged_pictures, stimuli_beside
-from gazekit.recording.study import Study, choose, open_session
+from gazekit.recording.study import Study, choose, in_order, open_session
 from gazekit.runs.run import Run
 from gazekit.storage import disk_bytes, validated
 
@@ -36,10 +38,12 @@ CPU_S_A_SESSION, CPU_S_A_MEGABYTE = 0.5, 0.5
 class Exported:
     folder: Path
     quality: pd.DataFrame
-    """A row for each session and block, as in `quality.csv`."""
+    """A row for each exported session and block, as in `quality.csv`."""
     doubtful_areas: Counter[str]
     """In how many of the trials that count an area is too small or too close, by stimulus and area."""
     has_areas: bool
+    left_out: dict[str, str]
+    """Why a session could not be exported, by participant/device/session."""
 
 
 def export(
@@ -66,7 +70,7 @@ def export(
     if out.resolve().is_relative_to(study.recordings.resolve()):
         raise GazekitError(f"Writing into {out} would change the recordings. Name a folder elsewhere.")
     names = [choose("participant", name, study.participant_names()) for name in participants]
-    filmed = [session for session in study.sessions() if session.info.content in ("live", "video")]
+    filmed = _filmed(study, names, left_out := LeftOut(study))
     sessions = [session for session in filmed if not names or session.participant in names]
     of_stimuli = _areas_of_file(Path(areas), sessions, filmed) if areas else _recorded_areas(sessions)
     run = run and replace(run, study=Study(run.study.root.absolute()), folder=run.folder.absolute())
@@ -74,25 +78,40 @@ def export(
     with replacing(out, FORMATS[format].FILES) as folder, Workers(jobs, cluster) as workers:
         workers.expect(sum(CPU_S_A_SESSION + CPU_S_A_MEGABYTE * disk_bytes(each.folder) / 1e6 for each in sessions))
         writer = FORMATS[format](folder, rule)
-        for gaze in gaze_of(study, sessions, run, drift, workers, progress):
-            findings = findings_of(gaze, of_stimuli, rule)
-            _copy_pictures(study, {trial.stimulus.file for trial in findings.trials}, folder / "stimuli")
-            writer.add(findings)
-            qualities.append(findings.tables["quality"].assign(participant=gaze.session.participant))
-            rows = findings.tables["areas"].itertuples()
-            doubtful.update(
-                f"{r.area} of {r.stimulus}" for r in rows if (r.too_small or r.too_close) and not r.excluded
-            )
+        for gaze in gaze_of(study, sessions, run, drift, workers, progress, left_out):
+            with left_out.if_it_fails(gaze.session.folder):
+                findings = findings_of(gaze, of_stimuli, rule)
+                _copy_pictures(study, {trial.stimulus.file for trial in findings.trials}, folder / "stimuli")
+                writer.add(findings)
+                qualities.append(findings.tables["quality"].assign(participant=gaze.session.participant))
+                rows = findings.tables["areas"].itertuples()
+                doubtful.update(
+                    f"{r.area} of {r.stimulus}" for r in rows if (r.too_small or r.too_close) and not r.excluded
+                )
+        if not qualities and left_out.reasons:
+            name, reason = next(iter(left_out.reasons.items()))
+            raise GazekitError(f"No session can be exported. The first is {name}: {reason}")
         if not qualities:
             raise GazekitError(f"{study.root} has no session with video. Run: gazekit collect")
-        writer.finish()
-    return Exported(out, pd.concat(qualities, ignore_index=True), doubtful, bool(of_stimuli))
+        writer.finish(left_out.reasons)
+    return Exported(out, pd.concat(qualities, ignore_index=True), doubtful, bool(of_stimuli), left_out.reasons)
+
+
+def _filmed(study: Study, names: Sequence[str], left_out: LeftOut) -> list[Session]:
+    """Everybody's that have video, and whose stimuli can be told. Damage is reported for those of `names`."""
+    filmed = []
+    for folder in study.session_folders():
+        with left_out.if_it_fails(folder) if not names or folder.parts[-3] in names else suppress(GazekitError):
+            if (session := open_session(folder)).info.content in ("live", "video"):
+                stimuli_of(open_session(folder))  # apart, since a session keeps what it has read
+                filmed.append(session)
+    return in_order(filmed)
 
 
 def _stimuli(sessions: Sequence[Session]) -> dict[str, Stimulus]:
     """By their keys, each as it was last recorded. The sessions are opened anew, so that they hold on to no log."""
-    in_order = (open_session(session.folder) for session in sorted(sessions, key=lambda session: session.order))
-    return {stimulus.key: stimulus for session in in_order for stimulus in stimuli_of(session)}
+    by_time = (open_session(session.folder) for session in sorted(sessions, key=lambda session: session.order))
+    return {stimulus.key: stimulus for session in by_time for stimulus in stimuli_of(session)}
 
 
 def _recorded_areas(sessions: Sequence[Session]) -> dict[str, tuple[Area, ...]]:
