@@ -292,7 +292,7 @@ def test_bad_starts_say_what_to_do_and_change_nothing(gazekit, desktop, clip, st
         return gazekit("collect", "--study", study.root, *options, code=1).stderr
 
     assert "--consent" in refusal("--camera", clip.mp4)
-    assert "Camera 57 can't be opened" in refusal("--camera", 57, "--consent")
+    assert "Camera 57 can't be opened" in refusal("--camera", 57)
     assert "Did you mean 'explicit'" in refusal("--protocol", "explict")
     assert not study.root.exists()
     gazekit("calibrate", "--device", "laptop", "--screen-px", "1920x1080", "--study", study.root)
@@ -304,6 +304,13 @@ def test_bad_starts_say_what_to_do_and_change_nothing(gazekit, desktop, clip, st
 
 def test_a_size_that_macos_has_made_up_is_not_believed():
     assert plausible_size_mm(1920, 1080, 677, 381) is None
+
+
+def test_the_pointer_is_hidden_only_while_viewing(desktop):
+    with PygameWindow(Stage("laptop", 1024, 640), find_monitor()) as window:
+        for source in (None, "viewing", "implicit"):
+            window.show(Scene((), source=source))
+            assert pygame.mouse.get_visible() == (source != "viewing")
 
 
 def test_a_scaled_window_and_a_gamepad_report_in_the_stages_terms(desktop, wait_for):

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from gazekit.protocols.cards import Advice, card_buttons, pause_button
+from gazekit.protocols.cards import Advice, card_buttons, pause_button, recording_signs
 from gazekit.protocols.protocol import BUILT_IN, Protocol
 from gazekit.protocols.runner import READY, Runner
-from gazekit.protocols.scene import Press, Preview, Stage, Text, Verdict
+from gazekit.protocols.scene import Press, Preview, Scene, Stage, Text, Verdict
 from gazekit.protocols.step import Position
 from gazekit.protocols.steps.activity import Activity
 from gazekit.protocols.steps.circles import Circles
@@ -262,4 +262,11 @@ def test_a_check_shows_its_result_and_calibrates_again_past_its_threshold(errors
             driver.press(1500)
         else:
             driver.wait(scene.duration_ns // MS + 1)
-    assert (kinds["check"], kinds["circle"]) == (3 * len(errors_deg), circles) and f"{errors_deg[-1]}.0° off" in texts
+    assert (kinds["check"], kinds["circle"]) == (3 * len(errors_deg), circles)
+    assert f"Tracking error: 1.0 cm or {errors_deg[-1]}.0°" in " ".join(texts.split())
+
+
+@pytest.mark.parametrize(("source", "has_progress"), [("viewing", False), ("explicit", True)])
+def test_no_line_of_progress_draws_the_eyes_while_viewing(source, has_progress):
+    signs = recording_signs(STAGE, Scene((), source=source), 0.5)
+    assert any(sign.y > STAGE.height / 2 for sign in signs) == has_progress

@@ -82,6 +82,9 @@ class KivyWindow(Window):
         self.closed = True
         return True
 
+    def _show_pointer(self, is_shown: bool) -> None:
+        self._window.show_cursor = is_shown
+
     def _draw(self, elapsed_ns: int, changing: list[Box] | None) -> None:
         from kivy import graphics
         from kivy.utils import get_color_from_hex

@@ -138,6 +138,9 @@ class PygameWindow(Window):
                 return _HAT.get((0, -tilt) if event.axis else (tilt, 0)) if tilt != before else None
         return None
 
+    def _show_pointer(self, is_shown: bool) -> None:
+        pygame.mouse.set_visible(is_shown)
+
     def _draw(self, elapsed_ns: int, changing: list[Box] | None) -> None:
         surface = self._window.get_surface()
         scale = surface.get_width() / self.stage.width

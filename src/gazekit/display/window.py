@@ -54,11 +54,16 @@ class Window(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
+    def _show_pointer(self, is_shown: bool) -> None: ...
+
+    @abstractmethod
     def _draw(self, elapsed_ns: int, changing: list[Box] | None) -> None:
         """Returns once the scene is on the screen. Where `changing` is given, the rest is there already."""
 
     def show(self, scene: Scene, frame: Frame | None = None) -> int:
         """Returns the time at which it appeared. `frame` is for a scene with a preview."""
+        if scene.is_for_looking != self._scene.is_for_looking:
+            self._show_pointer(not scene.is_for_looking)
         self._scene, self._frame = scene, frame
         self._draw(0, None)
         self._onset_ns = self._drawn_ns = now_ns()

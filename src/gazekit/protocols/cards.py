@@ -127,7 +127,8 @@ def recording_signs(stage: Stage, scene: Scene, share_done: float) -> tuple[Shap
     """The red dot, the pause button and a line of progress."""
     em, y = stage.em, TOP_BAR_EM * stage.em / 2
     ink = WHITE if is_dark(scene.background) else GREY
-    shapes: list[Shape] = [Box(0, stage.height - 0.2 * em, stage.width * share_done, 0.2 * em, BLUE)]
+    progress = Box(0, stage.height - 0.2 * em, stage.width * share_done, 0.2 * em, BLUE)
+    shapes: list[Shape] = [] if scene.is_for_looking else [progress]
     if stage.kind == "tv":  # read from across a room, and paused with a remote
         shapes += [
             Box(0.5 * em, y - 0.8 * em, 8.2 * em, 1.6 * em, RED, 0.8 * em),
@@ -137,6 +138,8 @@ def recording_signs(stage: Stage, scene: Scene, share_done: float) -> tuple[Shap
         ]
     else:
         shapes += [Circle(y, y, 0.25 * em, RED), Text(y + 0.6 * em, y, "Recording", 0.7 * em, ink, "left")]
+        if scene.is_for_looking and not stage.handheld:  # there is no pointer to reach the button with
+            shapes.append(Text(stage.width - 2 * y, y, "Esc pauses", 0.7 * em, ink, "right"))
     if box := pause_button(stage, scene):
         shapes += [Box(box.centre[0] + dx * em, y - 0.4 * em, 0.22 * em, 0.8 * em, ink) for dx in (-0.33, 0.11)]
     return tuple(shapes)

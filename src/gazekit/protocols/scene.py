@@ -193,6 +193,11 @@ class Scene:
     question: Question | None = None
     """The scene is answered with a `Verdict`, once the video so far has been looked at."""
 
+    @property
+    def is_for_looking(self) -> bool:
+        """Nothing is pointed at, and the mouse pointer or a line of progress would only draw the eyes."""
+        return self.source == "viewing" or (self.target is not None and self.target.kind == "check")
+
 
 @dataclass(frozen=True)
 class Verdict:

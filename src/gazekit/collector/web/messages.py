@@ -115,7 +115,7 @@ class Address(Settings):
 
 def scene_message(scene_id: int, scene: Scene) -> dict[str, Any]:
     drawn = {"background": scene.background, "shapes": scene.shapes, "echoes": scene.echoes, "typing": scene.typing}
-    return {"id": scene_id, "recorded": scene.source is not None, **drawn}
+    return {"id": scene_id, "recorded": scene.source is not None, "hides_pointer": scene.is_for_looking, **drawn}
 
 
 def as_json(message: object) -> str:

@@ -53,7 +53,8 @@ class Validation(Step):
 def _in_words(verdict: Verdict) -> str:
     if verdict.error_deg is None:
         return "Your eyes could not be followed"
-    return f"About {verdict.error_cm:.1f} cm or {verdict.error_deg:.1f}° off"
+    figures = f"{verdict.error_cm:.1f} cm or {verdict.error_deg:.1f}°"
+    return "Tracking error: " + figures.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _saying(stage: Stage, title: str, colour: str = GREY, text: str = "", question: Question | None = None) -> Scene:

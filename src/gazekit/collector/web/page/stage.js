@@ -66,6 +66,7 @@ export class Stage {
       if (elapsedNs < movingNs) this.#request = requestAnimationFrame(animate);
     };
     this.freeze();
+    this.canvas.style.cursor = scene.hides_pointer ? "none" : "";
     this.#request = requestAnimationFrame(() => {
       this.#draw(scene, 0);
       this.#request = requestAnimationFrame(animate);
