@@ -9,8 +9,9 @@ from gazekit.collector.links.link import Terms
 from gazekit.collector.links.store import ClosedError
 from gazekit.collector.web import visits
 from gazekit.collector.web.devices import add_device
-from gazekit.collector.web.host import Host
+from gazekit.collector.web.host import Host, UnknownVisitError, VisitOverError
 from gazekit.collector.web.messages import NewDevice, Opening, Sync
+from gazekit.collector.web.roster import MAX_VISITS
 from gazekit.errors import GazekitError
 from gazekit.protocols.protocol import BUILT_IN, Protocol
 from gazekit.protocols.steps.trials import Trials
@@ -96,6 +97,25 @@ def test_nobody_is_invited_again_until_their_withdrawal_is_carried_out(page):
     page.host.withdraw(page.guest)
     with pytest.raises(GazekitError, match="gazekit forget p01"):
         page.invite()
+
+
+def test_only_its_participants_withdrawal_tells_a_page_to_delete_what_is_unsent(page, study):
+    page.begin()
+    page.host.withdraw(page.guest)
+    (link,) = page.host.links.of("p01")
+    assert isinstance(page.host.refusal(link, page.id), VisitOverError)
+    assert isinstance(page.host.refusal(link, "0" * 32), ClosedError)
+    assert isinstance(page.host.refusal(None, page.id), UnknownVisitError)
+    forget(study, "p01")
+    assert isinstance(page.host.refusal(None, page.id), VisitOverError)
+
+
+def test_pages_of_nobody_leave_room_for_participants(page, study):
+    with pytest.raises(visits.BusyError):
+        for number in range(MAX_VISITS):
+            page.host.roster.admit(str(number), visits.Visit("", "laptop", (64, 64)), has_a_link=False)
+    page.begin()
+    assert number == MAX_VISITS // 2 and len(study.sessions()) == 1
 
 
 def test_an_expired_link_sends_what_its_closed_page_has_left_and_nothing_new(page, study):

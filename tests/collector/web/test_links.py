@@ -68,8 +68,8 @@ def test_a_link_records_only_its_participant_and_sees_nobody_else(invite, serve_
     assert "anna" not in json.dumps(greeting := client.call(ben + "greeting")[1]) and not greeting["devices"]
     assert client.call(ben + "record", client.opening(ben) | {"participant": "anna"})[0] == 400
     stolen, touch = visit.replace(anna, ben), {"kind": "touch", "time_ns": 10**9, "point_px": [5, 5]}
-    assert client.call(stolen + "frames", client.packed(10**7))[0] == 410
-    assert client.call(stolen + "sync", {"now_ns": 10**9, "scene": 2, "reports": [touch]})[0] == 410
+    assert client.call(stolen + "frames", client.packed(10**7))[0] == 404
+    assert client.call(stolen + "sync", {"now_ns": 10**9, "scene": 2, "reports": [touch]})[0] == 404
     assert client.call(stolen + "end", {}) == (200, None)
     assert client.call(ben + "overview")[0] == client.call(researchers_url + "greeting")[0] == 404
     assert client.call(visit + "frames", client.packed(2 * 10**7))[0] == 200
@@ -166,7 +166,7 @@ def test_withdrawing_forgets_the_participant_and_nobody_else(invite, serve_links
         client.one_circle(url)
     visit = client.begin(anna, client.opening(anna))
     assert client.call(anna + "withdraw", {}) == (200, True)
-    assert client.call(visit + "frames", client.packed(10**7))[0] == client.call(anna + "greeting")[0] == 403
+    assert client.call(visit + "frames", client.packed(10**7))[0] == 410 and client.call(anna + "greeting")[0] == 403
     assert "anna" not in all_text(study.root, tmp_path / "state").replace(str(tmp_path), "")
     assert [(row["participant"], row["done"]) for row in client.call(researchers_url + "overview")[1]] == [("ben", 1)]
 

@@ -150,7 +150,7 @@ def test_turning_the_phone_pauses_and_voids_the_moments_before(serve, protocol, 
     person.button("Finish")
     person.reads("Finish now?")
     person.button("Finish")
-    person.reads("The host has 1 sample from")
+    person.reads("Your recording is saved")
     assert [(event.target_px, event.rejected) for event in study.sessions()[0].events()] == [
         ((200, 900), None),
         ((220, 900), "screen_changed"),

@@ -93,7 +93,7 @@ def test_a_circle_that_a_turn_voids_is_shown_again(serve, protocol, visit, study
     person.button("Finish")
     person.reads("Finish now?")
     person.button("Finish")
-    person.reads("The host has 0 samples")
+    person.reads("Your recording is saved")
     person.button("Back")
     person.reads("Continue (0% done)")
 

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 
+from gazekit.collector.links.store import LinkStore
 from gazekit.recording.live.log import Issued, Shown
 from gazekit.recording.live.trials import trials_of
 
@@ -39,7 +40,8 @@ def test_from_prolific_through_a_proxy_to_the_completion_address(proxy, invite, 
     researcher.reads("Recording on phone")
     while person.hit_circle():
         pass
-    person.reads("The host has 2 samples")
+    person.reads("Your recording is saved")
+    assert len(counted(study)) == 2
     researcher.reads("0 connected, 1 done, 0 to record again, of 1.")
     person.button("Complete the study")
     person.page.wait_for_url(f"{public_url}done?code=%3Cb%3E7%20%26")
@@ -96,7 +98,8 @@ def test_a_slow_line_neither_pauses_the_circles_nor_loses_a_frame(serve, protoco
     person = started(visit(line.url))
     while person.hit_circle():
         pass
-    person.reads("The host has 6 samples")
+    person.reads("Your recording is saved")
+    assert len(counted(study)) == 6
     (session,) = study.sessions()
     sources = {record.scene: record.source for record in session.records if isinstance(record, Issued)}
     shown = "".join("r" if sources.get(r.scene) else "-" for r in session.records if isinstance(r, Shown))
@@ -113,21 +116,28 @@ def test_typing_shows_before_the_host_has_heard_of_it(serve, protocol, visit, sl
     person.reads("The connection is lost, or very slow.")
 
 
-def test_what_is_unsent_survives_closing_and_the_rest_is_offered(serve, protocol, visit, study, slow_link, gazekit):
-    line = slow_link(serve("--consent", "--no-face-check", "--protocol", protocol(circles(5)))[1], 0, 10**8)
-    person = visit(line.url)
+def test_what_is_unsent_survives_a_wrong_host_and_closing_and_the_rest_is_offered(
+    invite, serve_links, protocol, visit, study, slow_link, gazekit
+):
+    path = invite("p01", "--protocol", protocol(circles(5)))["p01"]
+    line = slow_link(serve_links("--no-face-check")[1], 0, 10**8)
+    person, links = visit(line.url + path), LinkStore(study)
     person.page.route("**/frames", lambda route: route.abort())
-    started(person)
+    person.button("I agree")
+    started(person, None)
     while len(counted(study)) < 2:
         person.hit_circle()
     person.until("drawn.discs['#b9ccff']?.[2] > 30")
     line.is_cut = True
     person.hit_circle()
-    person.wait(500)
+    (link,) = links.of("p01")
+    links.remove("p01")  # as for a host on another study
+    line.is_cut = False
+    person.reads("It may be serving another study")
     assert person.kept_on_the_device() and not len(study.sessions()[0].frame_times_ns())
     person.page.close()
-    line.is_cut = False
-    person.open(line.url)
+    person.open(f"{line.url}{links.save(link.model_copy(update={'token': 'another'})).token}/")
+    person.button("phone")
     person.reads("Continue (60% done)")
     (first,) = study.sessions()
     assert first.ending and not person.kept_on_the_device()
@@ -137,7 +147,8 @@ def test_what_is_unsent_survives_closing_and_the_rest_is_offered(serve, protocol
     person.go_on()
     while person.hit_circle():
         pass
-    person.reads("The host has 2 samples")
+    person.reads("Your recording is saved")
+    assert len(counted(study)) == 5
     assert len(set(counted(study))) == 5 and "unfinished" not in gazekit("status", "--study", study.root).stdout
 
 
@@ -155,7 +166,8 @@ def test_a_restart_of_the_host_loses_no_circle_and_counts_none_twice(serve, prot
     person.go_on()
     while person.hit_circle():
         pass
-    person.reads("The host has 4 samples")
+    person.reads("Your recording is saved")
+    assert len(counted(study)) == 4
     (session,) = study.sessions()
     times_ns = session.frame_times_ns()
     assert len(set(counted(study))) == 4 and all(frame is not None for _, frame in session.frames(range(len(times_ns))))
@@ -169,12 +181,13 @@ def test_a_check_and_trials_run_over_a_link(invite, serve_links, visit, viewing_
     person = visit(root + links["p01"])
     person.button("I agree")
     started(person, None)
-    person.until("Object.keys(drawn.texts).some((text) => /^(About|Your eyes)/.test(text))")
+    person.until("Object.keys(drawn.texts).some((text) => /^(Tracking error|Your eyes)/.test(text))")
     person.until("drawn.texts['Look and see']")
     person.go_on()
     colour = "[...document.querySelector('canvas').getContext('2d').getImageData(20, 580, 1, 1).data].join()"
     person.until(f"{colour} === '200,0,200,255'")
     person.until("drawn.texts['<b>Words</b>']")
+    assert person.page.evaluate("getComputedStyle(document.querySelector('canvas')).cursor") == "none"
     person.wait(200)
     person.press()
     person.reads("The camera is off")

@@ -44,7 +44,7 @@ def test_guards(serve, client, study):
         "but this one has"
         in client.call(url + "record", client.OPENING | {"layout": client.UPRIGHT | {"screen_px": [1080, 2400]}})[1]
     )
-    assert client.call(f"{url}visits/{'0' * 32}/frames", client.packed(5))[0] == 410
+    assert client.call(f"{url}visits/{'0' * 32}/frames", client.packed(5))[0] == 404
 
     connection = HTTPConnection(address.netloc)
     connection.request("POST", f"{address.path}visits/any/frames", headers={"Content-Length": MAX_BODY_BYTES + 1})

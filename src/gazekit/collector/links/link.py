@@ -61,3 +61,9 @@ class Link(Stored):
     @property
     def is_expired(self) -> bool:
         return datetime.now(UTC) > self.terms.expires_utc
+
+    @property
+    def why_closed(self) -> str | None:
+        return (
+            "This link has been revoked." if self.is_revoked else "You have withdrawn." if self.is_withdrawn else None
+        )

@@ -38,6 +38,7 @@ OpenTracker = Callable[[str, str, Device, Session | None], PageTracker | None]
 """For a participant, a device's name, that device as it is held, and perhaps five dots. None where no run fits."""
 
 EXPIRED = "This link has expired. If there is more to record, ask the researcher."
+UNKNOWN = "The host does not know this recording. It may be serving another study. Tell the researcher."
 SNAPSHOT_PX = {"tv": 1280}
 USUAL_SNAPSHOT_PX = 640
 """The longer side of the pictures that the face is checked in."""
@@ -45,7 +46,11 @@ _log = logging.getLogger(__name__)
 
 
 class UnknownVisitError(GazekitError):
-    """Nothing of it was stored, or it has ended. The page starts afresh."""
+    """Nothing of it is here. The page starts afresh, or keeps what it has for a host that knows it."""
+
+
+class VisitOverError(GazekitError):
+    """Its session has ended or is forgotten. Only this and `ForgottenError` make a page delete what it has not sent."""
 
 
 @dataclass
@@ -127,11 +132,18 @@ class Host:
                     with self.roster.claiming(visit_id):
                         self._admit(guest, visit_id, visit := self._reopen(guest, visit_id))
         if guest.link and visit.participant != guest.participant:
-            raise UnknownVisitError("This recording is over. Start a new one.")
+            raise UnknownVisitError(UNKNOWN)
         if guest.link and guest.link.is_expired and isinstance(visit, GazeVisit):
             raise ClosedError(EXPIRED)
         visit.last_heard_s = time.monotonic()
         return visit
+
+    def refusal(self, link: Link | None, visit_id: str) -> GazekitError:
+        """For a visit that can't be reached. A forgotten participant's link is gone, so the session's id must tell."""
+        withdrawn = self.study.session_ids(link.participant) if link and link.participant and link.is_withdrawn else []
+        if visit_id in withdrawn or any_forgotten(self.study, visit_id):
+            return VisitOverError("Recording stopped: its participant has been forgotten.")
+        return ClosedError(link.why_closed) if link and link.why_closed else UnknownVisitError(UNKNOWN)
 
     def sync(self, guest: Guest, visit_id: str, sync: Sync) -> dict[str, Any]:
         visit, why_closed = self._recording(guest, visit_id), None
@@ -248,8 +260,10 @@ class Host:
 
     def _reopen(self, guest: Guest, visit_id: str) -> RecordingVisit:
         session = self._session(guest, visit_id)
-        if session is None or session.ending:
-            raise UnknownVisitError("This recording is over. Start a new one.")
+        if session is None:
+            raise self.refusal(guest.link, visit_id)
+        if session.ending:
+            raise VisitOverError("This recording is over. Start a new one.")
         assert session.device
         times_ns = [record.time_ns for record in session.records if isinstance(record, Shown | Pressed | Disturbed)]
         recorder, is_handed_on = Recorder.reopen(session), session.participant != guest.participant

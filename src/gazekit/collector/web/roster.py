@@ -17,6 +17,8 @@ from gazekit.storage import digest, disk_bytes
 
 MAX_VISITS, MAX_VISITS_EACH = 100, 3
 """At once: in all, and for one link's participant."""
+MAX_NAMELESS_VISITS = MAX_VISITS // 2
+"""Of pages that load `webgazer.js` by the open link, which anybody may have. The rest are kept for participants."""
 MAX_SESSIONS = 2000
 """For one link's participant: more than five devices on each day of a year."""
 
@@ -60,9 +62,9 @@ class Roster:
             own = self.of(visit.participant) if has_a_link else {}
             for other_id in sorted(own, key=lambda key: -own[key].last_heard_s)[MAX_VISITS_EACH - 1 :]:
                 self.drop(other_id)
-            if len(self._visits) >= MAX_VISITS:
+            if len(self._visits) >= MAX_VISITS or (not visit.participant and len(self.of("")) >= MAX_NAMELESS_VISITS):
                 visit.close()
-                raise BusyError(f"{MAX_VISITS} pages are connected, which is the limit. Try again in a few minutes.")
+                raise BusyError("As many pages are connected as the host takes. Try again in a few minutes.")
             self._visits[visit_id] = visit
             self._stored.pop(visit.participant, None)
 

@@ -22,7 +22,7 @@ from gazekit.collector.links.store import ClosedError
 from gazekit.collector.web.devices import UndescribedError, add_device
 from gazekit.collector.web.embedding import Beginning, Embedding, Lesson
 from gazekit.collector.web.guest import Guest
-from gazekit.collector.web.host import EXPIRED, Host, UnknownVisitError
+from gazekit.collector.web.host import EXPIRED, Host, UnknownVisitError, VisitOverError
 from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, Address, NewDevice, Opening, Sync, as_json
 from gazekit.collector.web.overview import overview
 from gazekit.collector.web.visits import BusyError
@@ -36,6 +36,7 @@ from gazekit.video.muxer import UndecodableError
 EMBEDDED_FILES = ("webgazer.js", "page/jpeg_worker.js")
 ID_PARAMETERS = ("prolific_pid", "survey_code", "sona_id", "id")
 MAX_ID_LETTERS = 200
+UNKNOWN_LINK = "This link is not known here. Check that it is whole, or scan its QR code again."
 WITHDRAWAL_WAIT_S = 20
 """Forgetting may wait for a build. It goes on after this, and a proxy gets its answer in time."""
 COMPRESSED_FROM_BYTES = 1500
@@ -51,7 +52,13 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-_STATUSES: dict[type, int] = {ClosedError: 403, UndescribedError: 409, UndecodableError: 415, BusyError: 503}
+_STATUSES: dict[type, int] = {
+    ClosedError: 403,
+    UnknownVisitError: 404,
+    UndescribedError: 409,
+    UndecodableError: 415,
+    BusyError: 503,
+}
 Message = TypeVar("Message", bound=Settings)
 Route = Callable[[web.Request, Guest], Awaitable[web.Response]]
 
@@ -92,7 +99,7 @@ class Server:
         except (WriteError, OSError) as error:  # the page keeps what it has, and the session is reopened for it
             _log.warning("%s", error)
             response = web.Response(status=507, text="The host can't store the recording. Is its disk full?")
-        except (UnknownVisitError, ForgottenError) as error:
+        except (VisitOverError, ForgottenError) as error:
             response = web.Response(status=410, text=str(error))
         except DamagedFileError as error:  # its path is for the researcher alone
             _log.warning("%s", error)
@@ -110,10 +117,10 @@ class Server:
     async def _dispatch(self, request: web.Request, token: str, parts: list[str]) -> web.Response:
         is_researcher, link = _is(token, self._researchers_token), self._host.links.find(token)
         guest = self._host.paired if _is(token, self._pairing_token) else None
-        if not (is_researcher or guest or link):
-            raise ClosedError("This link is not known here. Check that it is whole, or scan its QR code again.")
-        if link and (link.is_revoked or link.is_withdrawn):
-            raise ClosedError("This link has been revoked." if link.is_revoked else "You have withdrawn.")
+        if not (is_researcher or guest or (link and not link.why_closed)):
+            if parts[:1] == ["visits"] and len(parts) > 1:
+                raise await asyncio.to_thread(self._host.refusal, link, parts[1])
+            raise ClosedError(link.why_closed if link else UNKNOWN_LINK)
         self.reached = True
         if not parts:
             return _redirect(f"{token}/?{request.rel_url.raw_query_string}".rstrip("?"))

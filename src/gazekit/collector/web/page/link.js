@@ -11,10 +11,20 @@ export class Refusal extends Error {
     super(text);
     this.status = status;
   }
+
+  /** The host knows nothing of the visit, as when it serves another study. */
+  get isUnknown() {
+    return this.status === 404;
+  }
+
+  /** The visit's session has ended, or its participant is forgotten. Only then may what is unsent be deleted. */
+  get isOver() {
+    return this.status === 410;
+  }
 }
 
 /** The host can't do it now, and has said why. */
-export class Trouble extends Error {}
+class Trouble extends Error {}
 
 /** Nothing has answered, or only a proxy. */
 export class Unreachable extends Error {}
@@ -40,15 +50,15 @@ export async function request(path, message, timeoutMs = TIMEOUT_MS) {
   throw HOSTS_OWN_TROUBLES.includes(response.status) ? new Trouble(text) : new Unreachable();
 }
 
-/** Sends until the host has answered. `message` is called anew for each try. */
-export async function insist(path, message, onFailure) {
+/** Sends until the host has answered, with other than a refusal that `mayPass`. `message` is called anew for each try. */
+export async function insist(path, message, onFailure, mayPass) {
   for (;;) {
     try {
       return await request(path, message());
     } catch (error) {
-      if (error instanceof Refusal) throw error;
+      if (error instanceof Refusal && !mayPass(error)) throw error;
       onFailure(error);
-      await sleep(RETRY_MS[error instanceof Trouble ? "trouble" : "unreachable"]);
+      await sleep(RETRY_MS[error instanceof Unreachable ? "unreachable" : "trouble"]);
     }
   }
 }

@@ -68,7 +68,7 @@ async function visit() {
   try {
     await use(choice, greeting, device);
   } catch (error) {
-    if (error instanceof Refusal && error.status === 410) agreement = null; // they may have been forgotten
+    if (error.isOver || error.isUnknown) agreement = null; // they may have been forgotten
     if (!(error instanceof Refusal && error.status === 409)) throw error;
     closeCamera();
     await describe(greeting, device); // the name has stood for other hardware
@@ -84,7 +84,7 @@ async function use(choice, { participant, pictures }, device) {
   closeCamera();
   if (samples === null) return;
   agreement = null; // from now on the host knows who has agreed
-  const result = `The host has ${samples} sample${samples === 1 ? "" : "s"} from this session. The camera is off.`;
+  const result = "Your recording is saved. The camera is off.";
   const { link, devices } = await request("greeting").catch(() => ({}));
   const title = whyStopped ? "Stopped" : (devices?.[device]?.share_done ?? null) === null ? "Done" : "Saved, with some left to do";
   const buttons = link?.completion_url ? ["Complete the study", "Back"] : ["Back", ""];

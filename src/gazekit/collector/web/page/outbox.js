@@ -1,6 +1,6 @@
 // A visit's reports and frames, until the host has confirmed them. They are also saved, so closing the page loses none.
 
-import { Refusal, Trouble, insist } from "./link.js";
+import { Refusal, Unreachable, insist } from "./link.js";
 import { Saved } from "./storage.js";
 
 const BATCH_MS = 200;
@@ -110,18 +110,27 @@ export class Outbox {
     this.#release();
   }
 
-  /** Sends what a closed page has left, unless the host wants it no more. */
+  /** What is unsent stays on the device, as if the page had been closed. */
+  leave() {
+    this.closeBatch();
+    this.#isSaving = false;
+    this.#release();
+  }
+
+  /** Sends what a closed page has left: by its own link, or else by this page's, which may have replaced that. */
   async sendLeftovers() {
     this.reports = await this.saved.all("report");
     (await this.saved.all("frames")).forEach((batch) => this.#queue(batch));
     const now_ns = Math.max(this.reports.at(-1)?.time_ns ?? 0, this.#batches.at(-1)?.lastNs ?? 0);
-    try {
-      do await this.sync(() => ({ now_ns, scene: 0, is_leftover: true }));
-      while (this.reports.length);
-      await this.finish();
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      await this.discard();
+    for (this.path of new Set([this.path, pathOfVisit(this.path.split("/").at(-1))])) {
+      try {
+        do await this.sync(() => ({ now_ns, scene: 0, is_leftover: true }));
+        while (this.reports.length);
+        return await this.finish();
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        if (error.isOver) return this.discard();
+      }
     }
   }
 
@@ -160,11 +169,14 @@ export class Outbox {
     if (gone.length) this.saved.removeUpTo("frames", gone.at(-1).lastNs);
   }
 
+  /** A recording that is under way waits for a host that knows it. */
   #insist(action, message) {
-    const note = (error) => (this.#troubles[action] = error instanceof Trouble ? error.message : "");
-    return insist(`${this.path}/${action}`, message, note).finally(note);
+    const note = (error) => (this.#troubles[action] = !error || error instanceof Unreachable ? "" : error.message);
+    return insist(`${this.path}/${action}`, message, note, (refusal) => refusal.isUnknown && this.#isSaving).finally(note);
   }
 }
+
+export const pathOfVisit = (id) => new URL(`visits/${id}`, location.href).pathname;
 
 const sizeOf = (batch) => batch.frames.reduce((sum, bytes) => sum + bytes.length, 0);
 

@@ -6,8 +6,8 @@ import { JpegFrames, openEncoder } from "./encoders.js";
 import { packed, takeJpeg } from "./frames.js";
 import { explain } from "./hindrances.js";
 import { keepAwake, measureLayout } from "./layout.js";
-import { Refusal, request, sleep } from "./link.js";
-import { Outbox } from "./outbox.js";
+import { request, sleep } from "./link.js";
+import { Outbox, pathOfVisit } from "./outbox.js";
 import { element, showPanel, showSending } from "./panels.js";
 import { decodePictures } from "./pictures.js";
 import { listenForPresses, takeText } from "./presses.js";
@@ -43,7 +43,7 @@ export class Recording {
 
   /** `zeroMs` is time 0 of the session on the page's clock, which stamps frames and presses alike. */
   constructor({ id, snapshot_px }, opening, zeroMs) {
-    const path = new URL(`visits/${id}`, location.href).pathname;
+    const path = pathOfVisit(id);
     Object.assign(this, { path, snapshotPx: snapshot_px, opening, zeroMs, outbox: new Outbox(path) });
     this.stage = new Stage(opening.layout.stage_px, () => this.#echoes.now().shapes);
   }
@@ -68,8 +68,10 @@ export class Recording {
       return { samples: await showSending(this.outbox, this.outbox.finish()), whyStopped: this.#whyStopped };
     } catch (error) {
       this.#over.abort();
-      if (error instanceof Refusal || error instanceof Restart) await this.outbox.discard();
-      throw error instanceof Refusal && error.status === 410 && !this.#stored ? new Restart() : error;
+      const mayRestart = error instanceof Restart || (!this.#stored && (error.isUnknown || error.isOver));
+      if (error.isOver || !this.#stored) await this.outbox.discard();
+      else this.outbox.leave();
+      throw mayRestart ? new Restart() : error;
     } finally {
       this.#finished = true;
       this.#over.abort();
