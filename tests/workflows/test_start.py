@@ -4,12 +4,17 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import gazekit as gk
+from gazekit.analysis.checks import eyes_followed
 from gazekit.collector.consent import consent_now, consent_text
+from gazekit.collector.simulated import SimulatedParticipant, simulate_session
 from gazekit.protocols.scene import BLUE, MIST
 from gazekit.recording.live.setup import SETUP_FILE, Setup
+from gazekit.workflows.demo import DEVICES
+from gazekit.workflows.start import FIRST_CIRCLES
 
 
 def launched(*arguments, before="pass"):
@@ -41,6 +46,22 @@ def test_with_a_run_the_dot_shows_until_escape(own_study, looking, desktop, wait
     assert [path.name for path in own_study.runs.iterdir()] == ["small"]
 
 
+def test_a_missing_camera_is_found_before_consent_is_asked(gazekit, desktop, tmp_path):
+    assert "Camera 57 can't be opened" in gazekit("start", "--camera", 57, cwd=tmp_path, code=1).stderr
+
+
+@pytest.mark.parametrize("eyes", ["follow", "rest", "wander"])
+def test_eyes_that_ignore_the_nine_circles_are_noticed(tmp_path, eyes):
+    study, participant = gk.Study(tmp_path), SimulatedParticipant("p01", DEVICES["laptop"])
+
+    def film(point_px, time_ns):
+        elsewhere_px = np.random.default_rng(round(point_px[0])).uniform((0, 0), (1920, 1080))
+        return participant.frame({"follow": point_px, "rest": (960, 540), "wander": elsewhere_px}[eyes], time_ns)
+
+    folder = simulate_session(study, "p01", "laptop", DEVICES["laptop"], FIRST_CIRCLES, film=film)
+    assert eyes_followed(study, folder) == (eyes == "follow")
+
+
 def test_start_records_builds_trains_and_shows_the_dot(tmp_path, looking, desktop, wait_for):
     shorter = (
         "from gazekit.workflows import start; "
@@ -52,7 +73,8 @@ def test_start_records_builds_trains_and_shows_the_dot(tmp_path, looking, deskto
             wait_for(lambda: desktop.do("key", "Return", "sleep", "0.15") or list(study.glob("runs/*/run.json")), 150)
             wait_for(lambda: desktop.find(MIST) and desktop.find(BLUE))
             desktop.do("key", "Escape")
-            assert "gazekit start --more" in process.communicate(timeout=60)[0]
+            output = process.communicate(timeout=60)[0]
+            assert "gazekit start --more" in output and "did not seem to follow" in output  # the clip looks elsewhere
         finally:
             process.kill()
     assert process.returncode == 0

@@ -1,12 +1,19 @@
-"""The result of a check, while its session is being recorded."""
+"""What a participant is told of their dots: the result of a check, and whether their eyes followed the circles."""
 
 from pathlib import Path
+
+import numpy as np
 
 from gazekit.analysis.dots import round_events
 from gazekit.analysis.session_model import Known, model_for
 from gazekit.protocols.scene import Question, Verdict
 from gazekit.recording.study import Study, open_session
-from gazekit.tracking.labelled import DotsError
+from gazekit.runs.shipped import shipped_run
+from gazekit.tracking.labelled import DotsError, columns_of
+from gazekit.training.from_dots import MIN_DOTS
+
+MIN_CORRELATION, MIN_SLOPE = 0.6, 0.25
+"""Of the shipped model's gaze against the dots'. Eyes that wander miss the first, and eyes that rest the second."""
 
 
 class Checker:
@@ -25,3 +32,17 @@ class Checker:
         errors = drift.errors(len(drift.rounds) - 1, session.device.screen_geometry(), question == "corrected_error")
         error = DotsError.mean_of(errors) if drift.rounds[-1][-1].is_check else None
         return Verdict(error.deg, error.cm) if error else Verdict(None)
+
+
+def eyes_followed(study: Study, folder: Path) -> bool:
+    """False where the eyes did not move with a session's dots, mirrored or not. Too few dots tell nothing."""
+    session = open_session(folder)
+    assert session.device is not None
+    drift = model_for(study, session, shipped_run(study, {session.device_name: session.device})).drift
+    if len(labelled := [dot.labelled for dots in drift.rounds for dot in dots]) < MIN_DOTS:
+        return True
+    features, gaze_rad = columns_of(labelled)
+    dots_rad, eyes_rad = (each - each.mean(axis=0) for each in (gaze_rad, drift.trained(features, drift.grouping)))
+    of_pitch, of_yaw = (dots_rad * eyes_rad).sum(axis=0)
+    slope = (of_pitch + abs(of_yaw)) / (dots_rad**2).sum()
+    return bool(slope > max(MIN_SLOPE, MIN_CORRELATION * np.linalg.norm(eyes_rad) / np.linalg.norm(dots_rad)))

@@ -69,8 +69,10 @@ def collect(
         questions.participant_name(opened, participant, new),
         questions.device_name(opened, device, new),
     )
-    agreed = questions.ask_consent(opened, participant, consent, background)
     options = workflow.Options(plan, ui, camera, monitor, kind, diagonal, face_check, resume)
+    if not consent:
+        workflow.require_hardware(options)
+    agreed = questions.ask_consent(opened, participant, consent, background)
     recorded = workflow.collect(opened, participant, device, agreed, options)
     if recorded is None:
         out.print("Nothing was recorded.")

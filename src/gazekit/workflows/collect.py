@@ -87,6 +87,12 @@ def collect(
     return Recorded.read(writer.folder) if writer else None
 
 
+def require_hardware(options: Options) -> None:
+    """Raises where there is no camera or screen, so that nobody is asked for consent in vain. No frame is kept."""
+    Camera(options.camera).close()
+    find_monitor(options.monitor)
+
+
 def _log_background(
     destination: Destination, setup: Setup, monitor: Monitor, camera: Camera, check: FaceCheck | None
 ) -> SessionWriter | None:

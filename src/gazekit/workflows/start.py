@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from gazekit.analysis.checks import eyes_followed
 from gazekit.choices import RecipeName
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.settings import BuildSettings
@@ -16,11 +17,12 @@ from gazekit.progress import Progress
 from gazekit.protocols.protocol import FIVE_DOTS, Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.recording.devices.device import PRESETS
+from gazekit.recording.live.session import Recorded
 from gazekit.recording.live.setup import Consent
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run, newest_run_for
 from gazekit.tracking.stream import GazeStream
-from gazekit.workflows.collect import Options, collect
+from gazekit.workflows.collect import Options, collect, require_hardware
 from gazekit.workflows.models import train
 from gazekit.workflows.track import dot_view
 
@@ -31,6 +33,7 @@ FIRST_CIRCLES = Protocol(name="explicit", step=(Circles(targets=9),))
 MORE_CIRCLES = Protocol(name="explicit", step=(Circles(targets=40, head_prompt_every=8),))
 ENOUGH_CIRCLES = 7
 REFINE = "This is a first, rough model. Press C for 40 more circles, which make it better."
+NOT_FOLLOWED = "Your eyes did not seem to follow the circles, so the dot may be far off. Press C, and look at each one."
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,17 @@ def start(study: Study, participant: str, device: str, options: Options, dialogu
     circles = MORE_CIRCLES if more else None
     if not (more or run) and _circles_recorded(study, participant, device) < ENOUGH_CIRCLES:
         circles = FIRST_CIRCLES
+    if circles:
+        require_hardware(options)
     while True:
         recorded = circles and _record(study, participant, device, replace(options, protocol=circles), dialogue, run)
         if recorded or run is None:
             run = _fit_and_report(study, participant, dialogue, "quick")
-        dialogue.say("The dot shows where you look. In its window, C records more circles, which make it better.")
         headline = None if not recorded else REFINE if circles is FIRST_CIRCLES else ""
+        if recorded and not eyes_followed(study, recorded.folder):
+            dialogue.say(headline := NOT_FOLLOWED)
+        else:
+            dialogue.say("The dot shows where you look. In its window, C records more circles, which make it better.")
         if not _show_dot(run, participant, device, options, headline):
             break
         circles = MORE_CIRCLES
@@ -88,8 +96,10 @@ def this_device(study: Study, participant: str, monitor_number: int | None) -> s
     return same[0] if same else next(name for name in free if name not in names)
 
 
-def _record(study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, run: Run | None) -> bool:
-    """Whether anything was recorded."""
+def _record(
+    study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, run: Run | None
+) -> Recorded | None:
+    """None where the person left before anything was recorded."""
     consent, monitor, diagonal_in = dialogue.ask_consent(), find_monitor(options.monitor), options.diagonal_in
     if not (diagonal_in or monitor.size_mm or study.described(device, participant)):
         diagonal_in = dialogue.ask_diagonal(PRESETS[monitor.likely_kind].diagonal_in)
@@ -97,7 +107,7 @@ def _record(study: Study, participant: str, device: str, options: Options, dialo
     recorded = collect(study, participant, device, consent, replace(options, diagonal_in=diagonal_in))
     if run is None and (count := _circles_recorded(study, participant, device)) < ENOUGH_CIRCLES:
         raise GazekitError(f"{count} circles are recorded, and it takes {ENOUGH_CIRCLES}. Run this again.")
-    return recorded is not None
+    return recorded
 
 
 def _fit_and_report(study: Study, participant: str, dialogue: Dialogue, recipe: RecipeName) -> Run:
