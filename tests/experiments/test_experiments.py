@@ -87,7 +87,7 @@ def test_the_numbers_of_samples_are_the_real_ones(simulated):
     paragraph = (experiment.folder / "methods.txt").read_text("utf-8")
     assert "Training used 5 or 24 to 36 of its earliest" in paragraph and "200" not in paragraph
     assert all(words in paragraph for words in ("ridge regression", "pretrained on drawn eyes", "eye patches of 60×36"))
-    assert "blended" not in paragraph
+    assert "blended" not in paragraph and "It was fitted for each participant." in paragraph
 
 
 def test_mixed_dataset_has_an_effect_for_each_data_set(patches):
@@ -102,6 +102,12 @@ def test_mixed_dataset_has_an_effect_for_each_data_set(patches):
     )
     assert by_dataset.summary()["error_deg"].max() < 2 < 5 < by_person.summary()["error_deg"].max()
     assert "grouped by data set" in (by_dataset.folder / "methods.txt").read_text("utf-8")
+
+
+def test_a_personal_model_that_is_tested_on_strangers_is_not_said_to_be_theirs(patches):
+    experiment = gk.experiment(patches, "k-fold", model="pooled", recipe="quick", eyes=5, folds=2, jobs=1)
+    paragraph = (experiment.folder / "methods.txt").read_text("utf-8")
+    assert "took all training samples as those of one participant" in paragraph and "each participant." not in paragraph
 
 
 def test_two_backbones_are_compared_by_a_paired_test_on_a_subset_of_eyes(patches, gazekit):

@@ -89,4 +89,15 @@ def _models(methods: Sequence[Method], outcomes: Mapping[Task, Outcome]) -> list
         describe = MODELS[settings.model].describe
         words = describe(settings, list(of_tasks.values())) if describe else "one that another package adds"
         sentences.append(f"The model {name} was {words}.")
+        if keys := MODELS[settings.model].one_fit_for:
+            sentences.append(_whose(keys, list(of_tasks)))
     return sentences
+
+
+def _whose(keys: Sequence[str], tasks: Sequence[Task]) -> str:
+    """A personal model too gets one fit for each split, whoever is in it and whoever is tested."""
+    fits = [(task.job.rows, use.trial.test) for task in tasks for use in task.uses]
+    if all(len({*rows[key].unique(), *test[key].unique()}) == 1 for rows, test in fits for key in keys):
+        return f"It was fitted for each {joined(keys, 'and')}."
+    one = f"one {joined(keys, 'and')}"
+    return f"It is meant for {one}, but here each split had one fit, which took all training samples as those of {one}."

@@ -67,17 +67,16 @@ def fit_personal(context: FitContext) -> Estimator:
 
 def describe_personal(settings: ModelSettings, specs: Sequence[FeatureSpec]) -> str:
     model, trained = MODELS[settings.model], [spec for spec in specs if "output" in spec.blocks]
-    whose = f"fitted for each {' and '.join(model.one_fit_for)}"
     layers = ", with an encoder and a decoder for each device" if model.has_device_layers else ""
     if not is_blended(settings):
-        return f"{whose}: {network_words(settings, specs)}{layers}"
+        return f"{network_words(settings, specs)}{layers}"
     frozen = (
         ", and the output and hidden layer of a frozen network that was pretrained on drawn eyes"
         if any(spec.frozen for spec in specs)
         else ""
     )
     words = (
-        f"{whose}, and is gazekit's own, not the network of Zhang et al.: a Bayesian ridge regression with robust "
+        f"gazekit's own, not the network of Zhang et al.: a Bayesian ridge regression with robust "
         f"weights and effects of the {'person, the device' if model.has_device_layers else 'person'} and the session, "
         f"on the edges and pixels of {input_words(specs)}, {'landmarks, ' * any(s.inputs.landmarks for s in specs)}the "
         f"head's angles{frozen}"
