@@ -81,6 +81,7 @@ def test_a_full_disk_is_named_and_harms_nothing(own_study, commands, unshare, tm
     assert (tmp_path / "codes").read_text().split() == ["1"] * len(lines)
     for log in tmp_path.glob("*.txt"):
         assert "No space left on device" in log.read_text() and "Traceback" not in log.read_text(), log.read_text()
+        assert "Free some space" in log.read_text() and "Errno" not in log.read_text(), log.read_text()
     assert contents(tmp_path / "after/recordings") == kept
     assert damage(gk.Study(tmp_path / "after")) == []
 

@@ -11,6 +11,7 @@ import gazekit as gk
 from gazekit.collector.recorder import Destination, session_info
 from gazekit.collector.simulated import simulate_session
 from gazekit.dataset.build.builder import build_dataset
+from gazekit.dataset.manifest import Shard
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.settings import BuildSettings
 from gazekit.protocols.protocol import Protocol
@@ -19,7 +20,9 @@ from gazekit.recording.devices.device import Device
 from gazekit.recording.live.log import Issued, Shown
 from gazekit.recording.study import Study
 from gazekit.video.camera import Frame
+from gazekit.workflows.check import damage
 from gazekit.workflows.forget import forget
+from gazekit.workflows.status import study_status
 
 LAPTOP = Device(kind="laptop", screen={"width_px": 1600, "height_px": 1000})
 
@@ -62,6 +65,26 @@ def test_status_shows_samples_what_is_unbuilt_and_gaps(gazekit, study):
     rows = {line.split()[0]: line.split()[1:] for line in output.splitlines() if line.strip()}
     assert (rows["leaver"], rows["stayer"]) == (["12", "missing"], ["11", "2", "to", "build"])
     assert "Gaps: 1" in output and "gazekit build-dataset" in output
+
+
+def test_status_suggests_no_recording_on_a_device_of_imported_patches(study, tmp_path):
+    patches = {"image": np.zeros((2, 36, 60), np.uint8), "gaze_pitch_yaw_rad": np.zeros((2, 2))}
+    np.savez(tmp_path / "patches.npz", **patches, head_pitch_yaw_rad=np.zeros((2, 2)), participant=["stranger"] * 2)
+    gk.import_recordings(study, tmp_path / "patches.npz", "arrays")
+    record(study, "stayer", "tv", 1)
+    assert study_status(study).gaps_to_record == [("leaver", "tv")]
+
+
+def test_check_finds_no_damage_in_a_dataset_that_is_swapped_meanwhile(study, monkeypatch):
+    is_intact = Shard.is_intact
+
+    def after_a_forget(*arguments):
+        monkeypatch.undo()
+        forget(study, "leaver")
+        return is_intact(*arguments)
+
+    monkeypatch.setattr(Shard, "is_intact", after_a_forget)
+    assert damage(study) == [] and study.participant_names() == ["stayer"]
 
 
 def test_check_names_each_damaged_file(gazekit, study):

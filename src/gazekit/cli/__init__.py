@@ -1,8 +1,10 @@
 """The command line: options and output only. Commands import what they need when they run, so --help is quick."""
 
+import errno
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -87,5 +89,16 @@ def main() -> None:
         fail(str(error))
         sys.exit(1)
     except OSError as error:
-        fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        fail(_in_words(error))
         sys.exit(1)
+
+
+def _in_words(error: OSError) -> str:
+    """A copy that fails names its source first, and `copytree` keeps only the text of its errors."""
+    if full := next((words for code in (errno.ENOSPC, errno.EDQUOT) if (words := os.strerror(code)) in str(error)), ""):
+        written = error.filename2 or error.filename
+        where = (
+            f"The disk of {Path(str(written)).absolute().parent}" if written else "The disk of the study or the output"
+        )
+        return f"{where} is full ({full}). What was stored before is kept. Free some space, and run this again."
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)

@@ -29,17 +29,13 @@ def status(study: StudyOption = DEFAULT_STUDY) -> None:
         for participant in found.participants
     ]
     print_table("Usable samples", ["Participant", *found.devices], rows)
-    gaps = [
-        (participant, device)
-        for participant in found.participants
-        for device in found.devices
-        if (participant, device) not in found.cells
-    ]
-    out.print(f"Gaps: {len(gaps)}. The study takes {decimal(found.study_bytes)}; {decimal(found.free_bytes)} are free.")
+    gaps = len(found.participants) * len(found.devices) - len(found.cells)
+    out.print(f"Gaps: {gaps}. The study takes {decimal(found.study_bytes)}; {decimal(found.free_bytes)} are free.")
     if any(cell.unbuilt_events for cell in found.cells.values()):
         next_step("build-dataset", study)
-    elif gaps and not found.has_links:  # people with links record at home, on what they have
-        next_step("collect", study, "--participant", gaps[0][0], "--device", gaps[0][1])
+    elif found.gaps_to_record and not found.has_links:  # people with links record at home, on what they have
+        participant, device = found.gaps_to_record[0]
+        next_step("collect", study, "--participant", participant, "--device", device)
     else:
         next_step("train" if found.cells else "collect", study)
 

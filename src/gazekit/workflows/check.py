@@ -74,8 +74,11 @@ def damage(study: Study, progress: Progress = silent, every_byte: bool = False) 
         """What `forget` takes away meanwhile is no damage."""
         try:
             state = digest(__version__, what, *map(state_of, folders))
+        except FileNotFoundError:  # a folder is being swapped or removed
+            state = ""
+        try:
             found = [] if state in known else read()
-            whole.update([] if found else [state])
+            whole.update([state] if state and not found else [])
         except FileNotFoundError as error:
             found = [f"{error.filename} is missing."]
         return found if all(folder.is_dir() for folder in folders) else []

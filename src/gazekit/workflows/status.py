@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 from gazekit.collector.links.store import LinkStore
 from gazekit.dataset.reader import Dataset
@@ -38,6 +39,8 @@ class Status:
     study_bytes: int
     free_bytes: int
     has_links: bool
+    gaps_to_record: list[tuple[str, str]]
+    """Without those of a participant or a device that only imports have brought, and who or which may be anywhere."""
 
 
 def study_status(study: Study) -> Status:
@@ -64,11 +67,19 @@ def study_status(study: Study) -> Status:
     with suppress(GazekitError):  # gazekit check tells of damage
         for session in unfinished(readable):
             cells[session.participant, session.device_name].unfinished += 1
+    participants, devices = study.participant_names(), study.device_names()
+    recorded = [session for session in readable if session.info.content == "live"]
+    people_here = {session.participant for session in recorded}
+    devices_elsewhere = {device for _, device in cells} - {session.device_name for session in recorded}
+    gaps = [pair for pair in product(participants, devices) if pair not in cells]
     return Status(
-        study.participant_names(),
-        study.device_names(),
+        participants,
+        devices,
         dict(cells),
         study_bytes=disk_bytes(study.root),
         free_bytes=shutil.disk_usage(study.root).free,
         has_links=bool(LinkStore(study).all()),
+        gaps_to_record=[
+            (who, device) for who, device in gaps if who in people_here and device not in devices_elsewhere
+        ],
     )
