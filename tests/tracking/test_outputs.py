@@ -2,9 +2,12 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import gazekit as gk
+from gazekit.tracking.overlay import overlay_video
+from gazekit.video.decoder import Video
 
 
 @pytest.fixture
@@ -50,3 +53,12 @@ def test_the_same_command_can_be_run_again_but_not_on_its_own_input(gazekit, sma
         gazekit("predict", small, video, "--out", "a.csv", "--overlay", "a.mp4", "--heat-map", "a.png", cwd=tmp_path)
         gazekit("track", small, "--camera", video, "--out", "b.jsonl", cwd=tmp_path)
     gazekit("predict", small, "a.mp4", "--overlay", "a.mp4", "--overwrite", code=1, cwd=tmp_path)
+
+
+def test_an_overlay_shortens_a_pause_that_no_video_can_hold(simulated, tmp_path):
+    predictor = gk.Predictor(gk.load_run(simulated, "small"))
+    frame_bgr = np.full((480, 640, 3), 90, np.uint8)
+    with overlay_video(tmp_path / "o.mp4", predictor) as draw:
+        for time_s in (0, 2, 3000, 3003, 9000, 9004):
+            draw(frame_bgr, predictor.predict(frame_bgr, time_s * 10**9))
+    assert (Video(tmp_path / "o.mp4").times_ns / 1e9).tolist() == [0, 2, 3, 6, 7, 11]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gazekit.face.normalization import gaze_in_camera
 from gazekit.geometry.arrays import Floats, Image
+from gazekit.recording.live.writer import MAX_GAP_NS
 from gazekit.storage import staged
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.outputs import MARK
@@ -16,6 +17,8 @@ from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.smoothing import FixationFilter
 from gazekit.video.encoder import Encoder
 
+SHORTENED_GAP_NS = 10**9
+"""Stands for a pause that is longer than a video can hold."""
 LINE_MM = 120
 INSET_SHARE = 0.28
 _BLUE_BGR, _PAPER_BGR, _INK_BGR = (232, 98, 47), (247, 244, 243), (48, 34, 27)
@@ -25,14 +28,16 @@ _BLUE_BGR, _PAPER_BGR, _INK_BGR = (232, 98, 47), (247, 244, 243), (48, 34, 27)
 def overlay_video(path: Path, predictor: Predictor) -> Iterator[Callable[[Image, Gaze], None]]:
     """Gives a function to call with each frame, right after the predictor has seen it."""
     with staged(path) as aside, ExitStack() as stack:
-        encoder, smooth, last_ns = None, FixationFilter(), -1000
+        encoder, smooth, last_ns, cut_ns = None, FixationFilter(), -1000, 0
 
         def draw(frame_bgr: Image, gaze: Gaze) -> None:
-            nonlocal encoder, last_ns
+            nonlocal encoder, last_ns, cut_ns
+            if encoder and (gap_ns := (gaze.time_ns or 0) - cut_ns - last_ns) > MAX_GAP_NS:
+                cut_ns += gap_ns - SHORTENED_GAP_NS
             encoder = encoder or stack.enter_context(
                 closing(Encoder(aside, (frame_bgr.shape[1], frame_bgr.shape[0]), 23, MARK))
             )
-            last_ns = max(gaze.time_ns or 0, last_ns + 1000)
+            last_ns = max((gaze.time_ns or 0) - cut_ns, last_ns + 1000)
             encoder.write(with_gaze(frame_bgr, smooth(gaze), predictor), last_ns)
 
         yield draw
