@@ -35,6 +35,7 @@ export class Recording {
   /** The latest stretch of scenes that are recorded. */
   #stretch = { fromNs: Infinity, untilNs: -1 };
   #cover = null;
+  #toldTrouble = "";
   #stored = false;
   #finished = false;
   #whyStopped = null;
@@ -194,7 +195,8 @@ export class Recording {
     const [hindrance, { unsentBytes }] = [this.#hindrance(), this.outbox];
     element("unsent").hidden = this.#finished || this.#scene.recorded || unsentBytes < UNSENT_BYTES.shown;
     element("unsent").textContent = `Sending: ${(unsentBytes / 1e6).toFixed(1)} MB to go`;
-    if (this.#finished || hindrance === this.#cover) return;
+    if (this.#finished) return;
+    if (hindrance === this.#cover) return hindrance === "offline" && this.#toldTrouble !== this.outbox.trouble && this.#explain(hindrance);
     if (!hindrance && this.outbox.reports.length) return; // the host's scene is still one from before the pause
     this.#cover = hindrance;
     this.#scene = { id: 0 };
@@ -203,6 +205,11 @@ export class Recording {
     this.stage.freeze();
     takeText(false);
     this.#noteShown(false, this.#report(performance.now(), { kind: hindrance === "moved" ? "disturbed" : "covered" }).time_ns);
+    this.#explain(hindrance);
+  }
+
+  #explain(hindrance) {
+    this.#toldTrouble = this.outbox.trouble;
     const holds = () => this.#cover === hindrance && !this.#finished;
     explain(hindrance, this.opening.layout, this.outbox.trouble, holds, () => this.#report(performance.now(), { kind: "finish" }));
   }
