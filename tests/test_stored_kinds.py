@@ -125,7 +125,7 @@ def test_a_missing_stimulus_is_named_by_check_and_by_export(sessions, tmp_path):
     (fault,) = damage(sessions)
     with pytest.raises(gk.GazekitError, match=r"stimulus .* is missing") as caught:
         gk.export(sessions, tmp_path / "out", participants=["viewer"], jobs=1)
-    assert str(caught.value) == fault and not (tmp_path / "out").exists()
+    assert str(caught.value).endswith(fault) and not (tmp_path / "out").exists()
 
 
 def test_one_file_of_areas_serves_participants_who_saw_different_stimuli(sessions, tmp_path):

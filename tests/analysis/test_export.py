@@ -107,6 +107,7 @@ def test_bids_passes_the_validator_and_what_that_misses(viewing, quick, tmp_path
     stem = out / "sub-p01/beh/sub-p01_task-viewing_acq-laptop_run-1"
     about = json.loads(Path(f"{stem}_recording-eye1_physio.json").read_text())
     samples = pd.read_csv(f"{stem}_recording-eye1_physio.tsv.gz", sep="\t", names=about["Columns"])
+    assert about["SamplingFrequency"] == pytest.approx(30, abs=0.1)  # the circles are filmed at 10
     assert about["PhysioType"] == "eyetrack" and all(about[column]["Units"] for column in about["Columns"])
     assert np.allclose(np.diff(samples["timestamp"]), 1000 / about["SamplingFrequency"], atol=0.01)
     screen = json.loads(Path(f"{stem}_events.json").read_text())["StimulusPresentation"]

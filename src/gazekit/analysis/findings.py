@@ -50,7 +50,7 @@ def findings_of(gaze: SessionGaze, areas: Mapping[str, tuple[Area, ...]], rule: 
         trial._replace(stimulus=trial.stimulus.model_copy(update={"areas": areas.get(trial.stimulus.key, ())}))
         for trial in trials_of(gaze.session)
     ]
-    period_ns = float(np.median(np.diff(times_ns))) if len(frames) > 1 else 1e9 / 30
+    period_ns = _period_ns(trials, times_ns)
     mm_per_px = gaze.session.device.screen_geometry().mm_per_px
     px_per_deg = np.radians(frames["distance_mm"].dropna().median()) / mm_per_px
     blocks = _blocks(trials, times_ns, period_ns)
@@ -79,6 +79,14 @@ def findings_of(gaze: SessionGaze, areas: Mapping[str, tuple[Area, ...]], rule: 
     )
     tables["fixations"] = pd.concat(in_trials) if trials else fixations.assign(excluded=bool(reasons[""]))
     return Findings(gaze.session, trials, {n: t.reindex(columns=COLUMNS[n]) for n, t in tables.items()}, period_ns)
+
+
+def _period_ns(trials: list[Trial], times_ns: np.ndarray) -> float:
+    """The usual one in the trials, where there are any. A camera's rate changes with the light of the screen."""
+    steps_ns = np.diff(times_ns)
+    in_trials_ns = [steps_ns[slice(*np.searchsorted(times_ns, (each.onset_ns, each.offset_ns)))] for each in trials]
+    steps_ns = np.concatenate(in_trials_ns) if any(map(len, in_trials_ns)) else steps_ns
+    return float(np.median(steps_ns)) if len(steps_ns) else 1e9 / 30
 
 
 def _blocks(trials: list[Trial], times_ns: np.ndarray, period_ns: float) -> dict[str, list[tuple[int, int]]]:

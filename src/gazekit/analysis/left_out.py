@@ -15,12 +15,17 @@ _log = logging.getLogger(__name__)
 class LeftOut:
     def __init__(self, study: Study) -> None:
         self._study = study
-        self.reasons: dict[str, str] = {}
-        """By participant/device/session. An export is passed on, so their paths begin within the study."""
+        self.errors: dict[str, GazekitError] = {}
+        """By participant/device/session."""
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """An export is passed on, so their paths begin within the study."""
+        return {name: str(error).replace(f"{self._study.root}{os.sep}", "") for name, error in self.errors.items()}
 
     def add(self, folder: Path, error: GazekitError) -> None:
         name = "/".join(folder.parts[-3:])
-        self.reasons[name] = str(error).replace(f"{self._study.root}{os.sep}", "")
+        self.errors[name] = error
         _log.warning("%s is left out: %s", name, error)
 
     @contextmanager

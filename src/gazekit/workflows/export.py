@@ -88,9 +88,9 @@ def export(
                 doubtful.update(
                     f"{r.area} of {r.stimulus}" for r in rows if (r.too_small or r.too_close) and not r.excluded
                 )
-        if not qualities and left_out.reasons:
-            name, reason = next(iter(left_out.reasons.items()))
-            raise GazekitError(f"No session can be exported. The first is {name}: {reason}")
+        if not qualities and left_out.errors:
+            name, error = next(iter(left_out.errors.items()))
+            raise GazekitError(f"No session can be exported. The first is {name}: {error}") from error
         if not qualities:
             raise GazekitError(f"{study.root} has no session with video. Run: gazekit collect")
         writer.finish(left_out.reasons)
