@@ -2,7 +2,7 @@
 
     python benchmarks/exporting.py CLIP [--minutes 10]
 
-CLIP is any video of a face. It is scaled to 1280×720 and played forwards and backwards, encoded at the page's bit rate,
+CLIP is any video of a face. Its start is scaled to 1280×720 and played forwards and backwards, encoded at the page's bit rate,
 and stored as a session with a trial every five seconds.
 """
 
@@ -30,7 +30,9 @@ SIZE_PX, RATE = (1280, 720), 30
 
 
 def encoded(clip):
-    frames = [cv2.resize(frame, SIZE_PX, interpolation=cv2.INTER_CUBIC) for _, frame in Video(clip)]
+    frames = [
+        cv2.resize(frame, SIZE_PX, interpolation=cv2.INTER_CUBIC) for _, frame in itertools.islice(Video(clip), 150)
+    ]
     codec = av.CodecContext.create("libx264", "w")
     (codec.width, codec.height), codec.pix_fmt, codec.framerate, codec.bit_rate = SIZE_PX, "yuv420p", RATE, 1_200_000
     codec.options = {"preset": "veryfast", "tune": "zerolatency", "g": "120"}

@@ -3,9 +3,9 @@
     python benchmarks/interfaces.py RENDERED [--copies 10]
 
 The small study is 40 laptop stills. The large one has all stills of RENDERED's first participant, which is the usual
-size, under ten names. `predict` gets 20 or 2,000 images, `track` 10 or 100 s of video, and the page 100 or 1,000
-frames. Each time is also given as a multiple of starting Python and importing NumPy and OpenCV. For the recorder, see
-recording.py.
+size, under ten names. `predict` gets 20 or 2,000 images, `track` and `export` 10 or 100 s of video, and the page
+100 or 1,000 frames. Each time is also given as a multiple of starting Python and importing NumPy and OpenCV.
+For the recorder see recording.py, and for many links hosting.py.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
+from exporting import record
 
 import gazekit
 from gazekit.collector.web.messages import FRAME_HEADER
@@ -88,15 +89,26 @@ def timings(source: Path, study: Path, video: Path, large: bool) -> Iterator[tup
     }
     for name, words in commands.items():
         yield f"`{name}`", seconds("-m", "gazekit", *words, "--study", study)
+    predictions = next(study.glob("experiments/*/predictions.parquet"))
+    yield (
+        "`score`",
+        seconds("-m", "gazekit", "score", predictions.parent.name, predictions, "--name", "a", "--study", study),
+    )
+    record(viewing := gazekit.Study(study.with_name("viewing")), video, (100 if large else 10) / 60)
+    for format in ("csv", "bids"):
+        words = ["export", "--format", format, "--out", study.with_name(format), "--study", viewing.root]
+        yield f"`export --format {format}`", seconds("-m", "gazekit", *words)
+    tracker = "gk.Tracker(gk.load_run(study), camera=sys.argv[3], background=True)"
     calls = {
         "build_dataset, nothing new": "gk.build_dataset(study)",
         "dataframe": "gk.dataframe(study)",
         "torch_dataset, 500 items": "d = gk.torch_dataset(study); [d[n * 7919 % len(d)] for n in range(500)]",
         "evaluate": "gk.evaluate(gk.load_run(study, 'own'))",
         "Predictor, one frame": "gk.Predictor(gk.load_run(study), device='laptop').predict(cv2.imread(sys.argv[2]))",
+        "Tracker in the background, first point": f"next(iter({tracker}))",
     }
     for name, code in calls.items():
-        yield f"Python: {name}", seconds("-c", API + code, study, still)
+        yield f"Python: {name}", seconds("-c", API + code, study, still, video)
     yield from web_timings(study, video, 1000 if large else 100)
     yield "`forget`", seconds("-m", "gazekit", "forget", "p0", "--yes", "--study", study)
 
