@@ -2,8 +2,8 @@
 
     python benchmarks/exporting.py CLIP [--minutes 10]
 
-CLIP is any video of a face. Its start is scaled to 1280×720 and played forwards and backwards, encoded at the page's bit rate,
-and stored as a session with a trial every five seconds.
+CLIP is any video of a face. Its start is scaled to 1280×720 and played forwards and backwards, encoded at the page's
+bit rate, and stored as a session with a trial every five seconds.
 """
 
 import argparse

@@ -11,12 +11,12 @@ from gazekit.models.features import Features
 from gazekit.models.inputs import VIEW_SIGNS
 from gazekit.samples.loading import Samples
 from gazekit.training.augmentation import augment
+from gazekit.training.recipes import LONE_VIEW_WEIGHT
 
 COPIES = 320
 """In all. A sample gets its share of them by its weight."""
 PENALTY = 0.004
 """For a sample of weight 1, and maps whose variances add up to 1."""
-LONE_VIEW_WEIGHT = 0.25
 ANGLE_SCALE, CONSTANT_SCALE = 20, 3
 """These leave the network's gain and offset nearly free of the penalty."""
 
