@@ -109,7 +109,8 @@ def test_a_video_is_frozen_only_when_it_stands_still_for_long():
     assert frame_reasons(records, np.arange(16) * 10**8).tolist() == expected
 
 
-def test_a_stranger_is_known_across_chunks_and_the_participant_when_back(build, stills):
+def test_a_stranger_is_known_across_chunks_and_the_participant_when_back(build, stills, monkeypatch):
+    monkeypatch.setattr("gazekit.dataset.build.session_job.CHUNK_STILLS", 50)
     folder = stills(58, "tv")
     for number in range(46, 58):
         spoil(folder, number, lambda image, number=number: with_neighbour(image, 1.35, alone=50 <= number < 54))

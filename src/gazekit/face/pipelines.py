@@ -47,11 +47,14 @@ class Pipeline:
     green, and a brown iris stands out from its pupil best in red."""
     eye_points_from_mesh: bool
     """Eyelid and iris points are measured from the face mesh's eye corners, which don't move with the gaze."""
+    mesh_reach: float
+    """A face that has moved by less than this share of the mesh's square is followed without the detector."""
 
 
 _SIDES = np.array([_RIGHT + _MIDLINE, _LEFT + _MIDLINE])
 PIPELINES = {
-    1: Pipeline(FACE_MODEL_MM, _SIDES, 10, 4, red_only=False, eye_points_from_mesh=False),
-    2: Pipeline(FACE_MODEL_MM, _SIDES, 3.5, 4, red_only=True, eye_points_from_mesh=True),
+    1: Pipeline(FACE_MODEL_MM, _SIDES, 10, 4, red_only=False, eye_points_from_mesh=False, mesh_reach=0.04),
+    2: Pipeline(FACE_MODEL_MM, _SIDES, 3.5, 4, red_only=True, eye_points_from_mesh=True, mesh_reach=0.04),
+    3: Pipeline(FACE_MODEL_MM, _SIDES, 3.5, 4, red_only=True, eye_points_from_mesh=True, mesh_reach=0.15),
 }
 NEWEST_PIPELINE = PIPELINES[max(PIPELINES)]

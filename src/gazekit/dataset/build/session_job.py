@@ -24,7 +24,7 @@ from gazekit.recording.devices.device import Device, same_shape
 from gazekit.recording.imported.sessions import StillsSession
 from gazekit.recording.session import Event, Session
 
-CHUNK_STILLS = 50
+CHUNK_STILLS = 100
 CHUNK_VIDEO_FRAMES = 900
 """Of the video, measured or not. Each chunk starts decoding at a keyframe, so shorter ones waste more."""
 

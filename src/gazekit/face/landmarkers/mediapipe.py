@@ -51,7 +51,7 @@ class MeshLandmarker:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._kept = np.append(RIGID, pipeline.mesh_sides)
-        self._detector = Detector()
+        self._detector, self._mesh_reach = Detector(), pipeline.mesh_reach
         self._mesh = RedNetwork(MESH_FILE) if pipeline.red_only else Network(MESH_FILE)
         self._iris = RedNetwork(IRIS_FILE, stretched=True) if pipeline.red_only else Network(IRIS_FILE)
         self._followed: Square | None = None
@@ -73,7 +73,7 @@ class MeshLandmarker:
         if mesh is None:
             self._anchor = None
             return None
-        self._steady = last is None or _settled(last, mesh.square)
+        self._steady = last is None or _shift(last, mesh.square) < self._mesh_reach
         return self._anchored(frame_bgr, mesh, self._eyes(frame_bgr, mesh))
 
     def find_all(self, frame_bgr: Image) -> list[Face]:
@@ -96,7 +96,9 @@ class MeshLandmarker:
             if face := self._carried_over(anchor, eyes[eye] - anchor.eyes_px[eye]):
                 return face
         mesh = self._fit_mesh(frame_bgr, last, passes=1)
-        if mesh is None or not _settled(last, mesh.square):
+        if mesh and SETTLED_SHIFT <= _shift(last, mesh.square) < self._mesh_reach:
+            last, mesh = mesh.square, self._fit_mesh(frame_bgr, mesh.square, passes=1)
+        if mesh is None or _shift(last, mesh.square) >= SETTLED_SHIFT:
             return None
         if anchor and _eye_shift(anchor.mesh.points_px, mesh.points_px) > 2 * STILL_SHIFT:
             eyes = {}  # it was cut out too far from where it is
@@ -147,7 +149,7 @@ class MeshLandmarker:
                 return None
             points_px = self._mesh.in_frame_px(points.reshape(-1, 3), square)
             used, square = square, _square_around(points_px[:, :2])
-            if _settled(used, square):
+            if _shift(used, square) < SETTLED_SHIFT:
                 break
         return _Mesh(points_px, square, 1 / (1 + math.exp(-logit.item())))
 
@@ -208,8 +210,9 @@ def _is_new(square: Square, meshes: list[_Mesh]) -> bool:
     return all(math.dist(square[:2], mesh.square[:2]) > mesh.square.side_px / 4 for mesh in meshes)
 
 
-def _settled(before: Square, after: Square) -> bool:
-    return math.dist(before[:3], after[:3]) < SETTLED_SHIFT * after.side_px
+def _shift(before: Square, after: Square) -> float:
+    """In place and size, as a share of the side."""
+    return math.dist(before[:3], after[:3]) / after.side_px
 
 
 def _eyes_agree(eyes_px: Floats, mesh: _Mesh) -> bool:
