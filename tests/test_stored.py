@@ -74,14 +74,6 @@ def test_each_kind_of_run_predicts_as_it_did(runs, name):
         assert np.abs(np.array(found_px) - points_px).mean() < 3, pair  # processors round differently
 
 
-def test_a_run_with_a_linear_probe_predicts_as_it_did(runs):
-    folder = Path(__file__).with_name("stored") / "probe-format-2"
-    run, expected_px = gk.load_run(folder / "run"), json.loads((folder / "expected.json").read_text())["points_px"]
-    gazes = islice(gk.predict(run, runs.sessions_at("p01", "laptop")[0].folder), len(expected_px))
-    assert run.load(run.info.fits[0]).features.spec.has_probe
-    assert np.abs(np.array([gaze.point_px for gaze in gazes]) - expected_px).mean() < 3
-
-
 def test_one_participants_mirror_in_a_stored_run_is_theirs_alone(runs):
     run = gk.load_run(runs, "svr")
     mirrored = [gk.Predictor(run, participant=name, device="tablet").device.camera.mirrored for name in ("p01", "p02")]

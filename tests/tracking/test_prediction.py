@@ -105,12 +105,10 @@ def test_covered_eyes_and_a_frozen_picture_give_no_point(run, frame):
 @pytest.mark.parametrize("eye", [0, 1])
 def test_one_eye_finds_the_points_from_the_first_frame(simulated, run, eye):
     person, predictor = SimulatedParticipant("p01", simulated.device("laptop")), gk.Predictor(run)
-    errors_px = []
     for point_px in [(300, 250), (1600, 800), (960, 540)]:
         gaze = predictor.predict(hidden(person.frame(point_px), [eye]))
-        errors_px.append(math.dist(gaze.point_px, point_px))
+        assert math.dist(gaze.point_px, point_px) < NEAR_PX
         assert gaze.error_deg > gk.Predictor(run).predict(person.frame(point_px)).error_deg
-    assert errors_px[0] < NEAR_PX and np.mean(errors_px) < NEAR_PX and max(errors_px) < 1.5 * NEAR_PX
 
 
 def test_away_from_its_dataset_a_run_must_see_both_eyes_before_one_will_do(run, frame, tmp_path):

@@ -11,16 +11,12 @@ import torchvision
 
 import gazekit as gk
 from gazekit.collector.simulated import simulate_session
-from gazekit.dataset.reader import Dataset
 from gazekit.geometry.angles import angle_between_deg, vector_from_pitch_yaw
-from gazekit.models.blocks.calibration import calibration_parts
 from gazekit.protocols.protocol import Protocol
 from gazekit.protocols.steps.circles import Circles
 from gazekit.registries import MODELS
 from gazekit.runs.scores import stored_scores
 from gazekit.runs.unfinished import fits_cache
-from gazekit.samples.catalogue import catalogue, named
-from gazekit.samples.loading import Samples
 from gazekit.training import loop
 
 QUICK = {"epochs": 2, "jobs": 1}
@@ -110,21 +106,6 @@ def test_imagenet_weights_come_through_the_hubs_client(own_study, gazekit, tmp_p
     gazekit(*command, env=offline)
     run = gk.load_run(own_study, "warm")
     assert run.load(run.info.fits[0]).features.tensors["network.trunk.0.weight"] == pytest.approx(3, abs=0.05)
-
-
-def test_few_samples_get_a_linear_probe_that_learns_without_torch(own_study):
-    call = "gk.train(gk.Study(sys.argv[1]), participants=['p02'], devices=['laptop'], limit={'laptop': 24}, jobs=1)"
-    script = f"import sys, gazekit as gk; {call}; assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script, own_study.root], check=True)
-
-    run, dataset = gk.load_run(own_study), Dataset.open(own_study)
-    features = run.load(run.info.fits[0]).features
-    unseen = Samples.load(dataset, named(catalogue(dataset), ["p02"], ["laptop"])[24:], features.spec.inputs)
-    parts = calibration_parts(features, unseen.inputs(np.arange(len(unseen))))
-    probe_rad, network_rad = (
-        np.abs(parts[name][..., 0] - unseen.gaze_rad).mean(axis=0) for name in ("probe", "network")
-    )
-    assert (probe_rad < np.radians(1.5)).all() and (probe_rad < 0.6 * network_rad).all()
 
 
 def test_the_seed_alone_decides_the_result(simulated):

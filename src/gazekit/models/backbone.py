@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.models.inputs import InputSpec
@@ -14,16 +14,6 @@ if TYPE_CHECKING:
 
 Forward = Callable[[Image, Floats], tuple[Floats, Floats]]
 """From N preprocessed images and (N, 2) head angles to (N, q) hidden features and (N, 2) radians."""
-
-
-class SmallNetwork(Protocol):
-    """A `Forward` without torch, whose two halves can also be run apart."""
-
-    def __call__(self, images: Floats, head_rad: Floats) -> tuple[Floats, Floats]: ...
-
-    def trunk(self, images: Floats) -> Floats: ...
-
-    def from_trunk(self, maps: Floats, head_rad: Floats) -> tuple[Floats, Floats]: ...
 
 
 class Parts(NamedTuple):
@@ -87,7 +77,7 @@ class Backbone:
     """For a methods paragraph, such as "ResNet-18"."""
     fingerprint: str = ""
     """Tells apart the networks that a program registers under one name, so that none gets another's results."""
-    in_numpy: Callable[[Tensors, InputSpec, int | None], SmallNetwork] | None = None
+    in_numpy: Callable[[Tensors, InputSpec, int | None], Forward] | None = None
     """Runs trained weights for one device without torch. Such a network is small, and trains on one CPU thread."""
 
     @property

@@ -36,8 +36,6 @@ class FeatureSpec(Settings):
     """Those with layers of their own in the network."""
     frozen: "FeatureSpec | None" = None
     """A pretrained network beside the trained one. The fit holds a copy, so that newer weights don't change it."""
-    has_probe: bool = False
-    """Whether the `calibration` block ends with the estimate of a linear probe on that network."""
 
     def device_number(self, device: str | None) -> int | None:
         return self.devices.index(device) if device in self.devices else None

@@ -10,7 +10,6 @@ from gazekit.registries import MODELS
 from gazekit.samples.loading import Samples
 from gazekit.training.fitting import FitContext
 from gazekit.training.jobs import FitJob, threads_for
-from gazekit.training.model import is_closed_form
 from gazekit.training.recipes import recipe_for
 
 PROBE_SAMPLES = 64
@@ -26,7 +25,7 @@ def rough_seconds(job: FitJob) -> float:
 
 
 def _trains(job: FitJob) -> bool:
-    return MODELS[job.settings.model].has_network and not is_closed_form(job.settings, len(job.rows))
+    return MODELS[job.settings.model].has_network and job.settings.recipe != "quick"
 
 
 def time_step(job: FitJob) -> tuple[float, int]:

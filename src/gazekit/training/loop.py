@@ -21,9 +21,11 @@ from gazekit.samples.loading import Samples
 from gazekit.threads import prefetched
 from gazekit.training.augmentation import augment
 from gazekit.training.optimizer import AdamW
-from gazekit.training.recipes import LONE_VIEW_WEIGHT, Recipe
+from gazekit.training.recipes import Recipe
 
 HUBER_RAD = 0.0125
+LONE_VIEW_WEIGHT = 0.5
+"""Each eye must also be right alone, so that neither leans on the other's mistakes."""
 CHECKPOINT_EVERY_S = 10
 CHECKPOINT_TIME_SHARE = 0.05
 """A large network is saved less often, to keep saving under this share of the time."""

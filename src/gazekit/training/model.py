@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from gazekit.runs.run import Run
     from gazekit.training.fitting import FitContext
 
-MIN_EVENTS_FOR_SGD = 75
-
 AnySettings = TypeVar("AnySettings", bound=ModelSettings)
 
 
@@ -78,10 +76,3 @@ def _require_compatible(settings: ModelSettings) -> None:
 def is_blended(settings: ModelSettings) -> bool:
     """Whether a personal model blends its network with a regression, as it does a small one by default."""
     return BACKBONES[settings.backbone].is_small and settings.recipe != "paper"
-
-
-def is_closed_form(settings: ModelSettings, events: int) -> bool:
-    """Whether a personal model trains no network. With few samples, a linear probe on the frozen one does as well."""
-    is_asked_for = settings.epochs or settings.weights or getattr(settings, "init", None)
-    is_few = events < MIN_EVENTS_FOR_SGD and settings.backbone == DEFAULT_BACKBONE and not is_asked_for
-    return MODELS[settings.model].is_personal and is_blended(settings) and (is_few or settings.recipe == "quick")

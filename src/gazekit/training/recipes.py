@@ -8,8 +8,6 @@ from gazekit.registries import BACKBONES, MODELS
 from gazekit.runs.settings import ModelSettings
 
 PAPER_EPOCHS, PAPER_RATE = 60, 1e-5
-LONE_VIEW_WEIGHT = 0.5
-"""Each eye must also be right alone, so that neither leans on the other's mistakes."""
 
 
 @dataclass(frozen=True)

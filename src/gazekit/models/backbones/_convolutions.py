@@ -56,14 +56,7 @@ class NumpyNetwork:
 
     def __call__(self, images: Floats, head_rad: Floats) -> tuple[Floats, Floats]:
         """(N, height, width) contrasts and (N, 2) angles to (N, q) features and (N, 2) radians."""
-        return self.from_trunk(self.trunk(images), head_rad)
-
-    def trunk(self, images: Floats) -> Floats:
-        """What the last convolution gives, flat."""
-        return convolve(self._convolutions, images[..., None])
-
-    def from_trunk(self, maps: Floats, head_rad: Floats) -> tuple[Floats, Floats]:
-        head = head_rad * self._angle_scale
+        maps, head = convolve(self._convolutions, images[..., None]), head_rad * self._angle_scale
         hidden = np.concatenate([maps, head], axis=1) @ self._neck[0] + self._neck[1]
         features = np.concatenate([hidden * (1 + np.tanh(hidden / 2)) / 2, head], axis=1)  # SiLU
         return features, (features @ self._decoder[0] + self._decoder[1]) / self._angle_scale

@@ -1,12 +1,9 @@
 """What the default model's regression reads of the eyes, less its mean over the calibration."""
 
-from typing import cast
-
 import numpy as np
 
-from gazekit.geometry.arrays import Floats, Image
-from gazekit.models.backbone import SmallNetwork
-from gazekit.models.descriptors import contrast, edges, eye_window, pixels
+from gazekit.geometry.arrays import Floats
+from gazekit.models.descriptors import edges, eye_window, pixels
 from gazekit.models.features import Features
 from gazekit.models.inputs import VIEW_SIGNS, Inputs
 
@@ -14,32 +11,14 @@ NETWORK, HEAD, SPREAD, APART = range(1, 5)
 """The columns that come first, after the constant. The last two only tell how sure the answer is."""
 
 
-PROBE_WEIGHTS = "calibration.probe"
-"""(2, q), for `probe_columns`."""
-
-
-def run_frozen(frozen: Features, eyes: Image, head_rad: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each view: what the convolutions give, the hidden layer, and the gaze."""
-    network = cast(SmallNetwork, frozen.forward(None))
-    maps = network.trunk(contrast(eyes, frozen.spec.inputs.preprocessing))
-    return maps, *network.from_trunk(maps, head_rad.reshape(-1, 2))
-
-
-def probe_columns(maps: Floats, gaze_rad: Floats) -> Floats:
-    return np.hstack([maps, gaze_rad, np.ones((len(maps), 1), np.float32)])
-
-
 def calibration_parts(features: Features, inputs: Inputs) -> dict[str, Floats]:
     """Each is (N, 2, k). Without a pretrained network, its parts are zero or empty."""
     eyes, preprocessing, (count, views) = inputs.flat_images, features.spec.inputs.preprocessing, inputs.shares.shape
     hidden: Floats = np.zeros((len(eyes), 0), np.float32)
     gaze_rad: Floats = np.zeros((len(eyes), 2), np.float32)
-    log_spread, probe = gaze_rad, {}
+    log_spread = gaze_rad
     if frozen := features.frozen:
-        maps, hidden, gaze_rad = run_frozen(frozen, eyes, inputs.head_rad)
-        if features.spec.has_probe:
-            columns = inputs.combine(probe_columns(maps, gaze_rad))
-            probe["probe"] = np.vecdot(columns, features.tensors[PROBE_WEIGHTS])[..., None]
+        hidden, gaze_rad = frozen.run_network(inputs, None)
         log_spread = hidden @ frozen.tensors["spread.weight"].T + frozen.tensors["spread.bias"]
     of_views_rad = gaze_rad.reshape(count, views, 2) * VIEW_SIGNS[:views]
     angles = {
@@ -54,8 +33,9 @@ def calibration_parts(features: Features, inputs: Inputs) -> dict[str, Floats]:
         "landmarks": inputs.landmarks.reshape(len(eyes), -1),
         "hidden": hidden[:, :-2],
     }
-    parts = {name: values[..., None] for name, values in angles.items()}
-    return parts | {name: inputs.combine(values) for name, values in of_eyes.items()} | probe
+    return {name: values[..., None] for name, values in angles.items()} | {
+        name: inputs.combine(values) for name, values in of_eyes.items()
+    }
 
 
 def calibration_widths(features: Features) -> dict[str, int]:

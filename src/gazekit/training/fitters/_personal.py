@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from gazekit.geometry.arrays import Floats, Ints
-from gazekit.models.blocks.calibration import PROBE_WEIGHTS
 from gazekit.models.estimator import Estimator, History
 from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.readout import Grouping
@@ -20,9 +19,8 @@ from gazekit.runs.settings import ModelSettings
 from gazekit.training.description import input_words, network_words
 from gazekit.training.fitting import FitContext, learning_curve
 from gazekit.training.jobs import threads_for
-from gazekit.training.model import is_blended, is_closed_form
+from gazekit.training.model import is_blended
 from gazekit.training.regression.calibration import Layout
-from gazekit.training.regression.linear_probe import fit_linear_probe
 from gazekit.training.regression.personal import PersonalRegression, fit_regression, personal_readout
 
 CLEAN_SHARE, CLEAN_DEG, NOISY_DEG = 0.6, 1.0, 2.6
@@ -47,17 +45,9 @@ def fit_personal(context: FitContext) -> Estimator:
     features, layout, fixed, history = regression.features, regression.layout, regression.fixed, History()
     effects, uncertainty = regression.device_effects, regression.uncertainty
     if share := _network_share(context, regression):
-        gaze_rad, weights = regression.for_network(samples, numbers)
-        if features.frozen and is_closed_form(settings, context.events):
-            probe = fit_linear_probe(features.frozen, samples, gaze_rad, weights, settings.seed)
-            centre = _with_column(features.tensors["calibration.centre"], 0)
-            spec = features.spec.model_copy(update={"has_probe": True})
-            features = Features(spec, features.tensors | {PROBE_WEIGHTS: probe, "calibration.centre": centre})
-        else:
-            network, history = _network(context, devices, gaze_rad, weights, numbers)
-            changes = {"blocks": ("calibration", "output"), "frozen": features.spec.frozen}
-            features = Features(network.spec.model_copy(update=changes), features.tensors | network.tensors)
-        layout = Layout(layout.widths | {"output": 1})
+        network, history = _network(context, devices, *regression.for_network(samples, numbers), numbers)
+        spec = network.spec.model_copy(update={"blocks": ("calibration", "output"), "frozen": features.spec.frozen})
+        features, layout = Features(spec, features.tensors | network.tensors), Layout(layout.widths | {"output": 1})
         fixed, effects = _with_column((1 - share) * fixed, share), _with_column(effects, 0)
         fixed[1, 0] += share * regression.yaw_shift_rad
         uncertainty = replace(uncertainty, novelty_scale=_with_column(uncertainty.novelty_scale, 0))
@@ -81,18 +71,10 @@ def describe_personal(settings: ModelSettings, specs: Sequence[FeatureSpec]) -> 
         f"on the edges and pixels of {input_words(specs)}, {'landmarks, ' * any(s.inputs.landmarks for s in specs)}the "
         f"head's angles{frozen}"
     )
-    if trained:
-        words += f". In {_share_of(trained, specs)} it was blended with {network_words(settings, trained)}{layers}"
-    if probed := [spec for spec in specs if spec.has_probe]:
-        words += (
-            f". In {_share_of(probed, specs)} it was blended with a linear probe on the frozen network's convolutions, "
-            "fitted to augmented copies of the samples"
-        )
-    return words
-
-
-def _share_of(some: Sequence[FeatureSpec], specs: Sequence[FeatureSpec]) -> str:
-    return "each fit" if len(some) == len(specs) else f"{len(some)} of its {len(specs)} fits"
+    if not trained:
+        return words
+    fits = "each fit" if len(trained) == len(specs) else f"{len(trained)} of its {len(specs)} fits"
+    return f"{words}. In {fits} it was blended with {network_words(settings, trained)}{layers}"
 
 
 def _network_share(context: FitContext, regression: PersonalRegression) -> float:
