@@ -81,3 +81,11 @@ def test_wild_labels_lose_their_weight(samples):
     _, weights = regression.for_network(samples, np.zeros(len(samples), int))
     assert weights[wild].max() < 0.05
     assert np.median(weights[~wild]) > 0.8
+
+
+@pytest.mark.parametrize(("offset_deg", "sessions", "believed_deg"), [(6, 1, 0), (6, 4, 6), (10, 1, 10), (3, 8, 0)])
+def test_a_yaw_offset_is_believed_only_beyond_what_light_does(offset_deg, sessions, believed_deg):
+    layout, numbers = Layout({"offset": 1, "network": 1, "hidden": 1}), np.arange(40) % sessions
+    features, gaze_rad = np.tile([1.0, 0, 0], (40, 2, 1)), np.tile(np.radians([0, offset_deg]), (40, 1))
+    found = calibrate(layout, features, gaze_rad, np.ones(40), numbers, 0 * numbers, np.zeros(2))
+    assert np.degrees(found.yaw_shift_rad) == pytest.approx(believed_deg)

@@ -40,8 +40,9 @@ LONG_SESSION, MAX_APPEARANCE = 60, 10
 more lights, or where that is more, by the number of long sessions that the samples would fill."""
 WITHOUT_NETWORK = 4
 """And by this where no pretrained network gives a prior mean."""
-MAX_USUAL_YAW_OFFSET_RAD = np.radians(4)
-"""The prior on yaw's offset is narrow. A larger one than this comes from a misplaced camera, and is believed."""
+MAX_USUAL_YAW_OFFSET_RAD, MAX_SESSION_YAW_OFFSET_RAD = np.radians(4), np.radians(8)
+"""The prior on yaw's offset is narrow. One that is larger than a person's, and than their sessions' light can make it,
+comes from a misplaced camera, and is believed."""
 ROBUST_ROUNDS, MIN_FOR_OUTLIERS = 2, 6
 
 
@@ -92,7 +93,8 @@ def calibrate(
     gains, offsets_rad = corrections or (np.ones(devices.max() + 1), np.zeros((devices.max() + 1, 2)))
     residuals_rad = ((gaze_rad - offsets_rad[devices]) / gains[devices, None] - np.vecdot(features, mean)).T
     shift_rad = float(np.median(residuals_rad[1]))
-    shift_rad *= abs(shift_rad) > MAX_USUAL_YAW_OFFSET_RAD
+    by_light_rad = MAX_SESSION_YAW_OFFSET_RAD / np.sqrt(len(np.unique(sessions)))
+    shift_rad *= abs(shift_rad) > max(MAX_USUAL_YAW_OFFSET_RAD, by_light_rad)
     mean[1, 0], residuals_rad[1] = mean[1, 0] + shift_rad, residuals_rad[1] - shift_rad
 
     whole = min(np.minimum(np.bincount(sessions) / WHOLE_SESSION, 1).sum(), MAX_SESSIONS)
