@@ -98,7 +98,7 @@ def timings(source: Path, study: Path, video: Path, large: bool) -> Iterator[tup
     for format in ("csv", "bids"):
         words = ["export", "--format", format, "--out", study.with_name(format), "--study", viewing.root]
         yield f"`export --format {format}`", seconds("-m", "gazekit", *words)
-    tracker = "gk.Tracker(gk.load_run(study), camera=sys.argv[3], background=True)"
+    tracker = "gk.Tracker(gk.load_run(study), device='laptop', camera=sys.argv[3], background=True)"
     calls = {
         "build_dataset, nothing new": "gk.build_dataset(study)",
         "dataframe": "gk.dataframe(study)",
