@@ -9,13 +9,12 @@ import numpy as np
 
 from gazekit.face.normalization import gaze_in_camera
 from gazekit.geometry.arrays import Floats, Image
-from gazekit.recording.live.writer import MAX_GAP_NS
 from gazekit.storage import staged
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.outputs import MARK
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.smoothing import FixationFilter
-from gazekit.video.encoder import Encoder
+from gazekit.video.encoder import MAX_GAP_NS, Encoder
 
 SHORTENED_GAP_NS = 10**9
 """Stands for a pause that is longer than a video can hold."""

@@ -10,6 +10,8 @@ from av.container import OutputContainer
 from gazekit.geometry.arrays import Image
 
 MICROSECOND = Fraction(1, 1_000_000)
+MAX_GAP_NS = 30 * 60 * 10**9
+"""Between two frames of one video. MP4 has 31 bits for it, which in microseconds is 35 minutes."""
 _MAX_BITS_PER_PIXEL_SECOND = 4.0
 """28 MB a minute at 720p, however noisy the camera is."""
 _MUXER_OPTIONS = {
@@ -19,6 +21,12 @@ _MUXER_OPTIONS = {
     "use_editlist": "0",
     "flush_packets": "1",
 }
+
+
+def encoded_size(size_px: tuple[int, int]) -> tuple[int, int]:
+    """A video has no odd last row or column."""
+    width, height = size_px
+    return width - width % 2, height - height % 2
 
 
 def open_mp4(path: Path) -> OutputContainer:
@@ -34,7 +42,7 @@ class Encoder:
         rate = str(int(_MAX_BITS_PER_PIXEL_SECOND * max(size_px[0] * size_px[1], 1280 * 720)))
         options = {"crf": str(crf), "preset": "superfast", "tune": "zerolatency", "g": "30"}
         self._stream = self._container.add_stream("libx264", 30, options | {"maxrate": rate, "bufsize": rate})
-        self._width, self._height = (side - side % 2 for side in size_px)
+        self._width, self._height = encoded_size(size_px)
         codec = self._stream.codec_context
         codec.width, codec.height, codec.thread_count = self._width, self._height, 1
         self._stream.time_base = codec.time_base = MICROSECOND

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import av
 
 from gazekit.errors import GazekitError
-from gazekit.video.encoder import MICROSECOND, open_mp4
+from gazekit.video.encoder import MICROSECOND, encoded_size, open_mp4
 
 Codec = Literal["h264", "vp9"]
 _IVF_HEADERS = struct.Struct("<4sHH4sHHIII4xIQ")
@@ -36,7 +36,7 @@ class Muxer:
 
     def __init__(self, path: Path, first: EncodedFrame, size_px: tuple[int, int]) -> None:
         """Only this keyframe is decoded, to see that it is one. It is not written yet."""
-        self.codec, (width, height) = first.codec, (side - side % 2 for side in size_px)
+        self.codec, (width, height) = first.codec, encoded_size(size_px)
         header = _IVF_HEADERS.pack(b"DKIF", 0, 32, b"VP90", width, height, 30, 1, 1, len(first.content), 0)
         content, format = (first.content, "h264") if first.codec == "h264" else (header + first.content, "ivf")
         limits: dict[str, Any] = {"max_pixels": str((width + 64) * (height + 64)), "threads": "1"}

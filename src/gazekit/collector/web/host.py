@@ -205,10 +205,8 @@ class Host:
 
     def _standing(self, guest: Guest, link: Link) -> dict[str, Any]:
         """The completion address is a code for payment, so it is told only when all is done."""
-        tasks, now_utc = (
-            tasks_of(link.terms, guest.plan.name, self.roster.entries(guest.participant)),
-            datetime.now(UTC),
-        )
+        tasks = tasks_of(link.terms, guest.plan.name, self.roster.entries(guest.participant))
+        now_utc = datetime.now(UTC)
         return {
             "kinds": link.terms.devices,
             "tasks": [

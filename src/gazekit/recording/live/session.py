@@ -19,6 +19,7 @@ from gazekit.recording.live.setup import SETUP_FILE, Setup
 from gazekit.recording.session import SESSION_FILE, Event, Session, SessionInfo
 from gazekit.storage import file_sha256
 from gazekit.video.decoder import Video
+from gazekit.video.encoder import encoded_size
 
 _log = logging.getLogger(__name__)
 
@@ -94,7 +95,7 @@ class LiveSession(Session):
     def _has_announced_size(self, frame_bgr: Image) -> bool:
         """Of a browser's video, only each file's first frame was looked at when it came."""
         size_px = self.setup.frame_px
-        return size_px is None or frame_bgr.shape[1::-1] == tuple(side - side % 2 for side in size_px)
+        return size_px is None or frame_bgr.shape[1::-1] == encoded_size(size_px)
 
     def _log_damage(self) -> list[str]:
         if self.ending is None and (self.folder / ENDED_FILE).exists():

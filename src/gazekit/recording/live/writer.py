@@ -26,13 +26,11 @@ from gazekit.recording.study import Study
 from gazekit.recording.tombstones import ForgottenError, tombstone
 from gazekit.storage import file_sha256, staged
 from gazekit.video.camera import Frame
-from gazekit.video.encoder import Encoder
+from gazekit.video.encoder import MAX_GAP_NS, Encoder
 from gazekit.video.muxer import EncodedFrame, Muxer
 
 CRF: dict[SceneSource, int] = {"explicit": 18, "implicit": 23, "viewing": 20}
 """Compression shifts the iris by a fraction of a pixel, which matters only where the label is exact."""
-MAX_GAP_NS = 30 * 60 * 10**9
-"""Between two frames of one video. MP4 has 31 bits for it, which in microseconds is 35 minutes."""
 
 
 class WriteError(GazekitError):
