@@ -1,4 +1,4 @@
-"""The standard figure on four real people, tested on later days, and the same measures on everyday renders.
+"""The standard figure on four real people, tested on later sessions, and the same measures on everyday renders.
 
     python benchmarks/real_people.py PEOPLE [--participants p01,p03] [--without PART]
     python benchmarks/real_people.py EVERYDAY
