@@ -1,4 +1,4 @@
-"""Each kind of session, an experiment and links, as format 2 has stored them. All faces are the simulated cartoon's."""
+"""Each kind of session, an experiment and links, as releases have stored them. All faces are the simulated one."""
 
 import hashlib
 import json
@@ -89,7 +89,8 @@ def test_links_that_were_sent_and_pseudonyms_stay_valid(sessions, tmp_path, monk
     key = hashlib.sha256(bytes(sessions.root.resolve())).hexdigest()[:24]
     folder = shutil.copytree(STORED / "links-format-2", private_folder() / f"links-{key}")
     (folder / "pseudonyms").rename(private_folder() / f"pseudonyms-{key}")
-    store = LinkStore(sessions)
+    assert LinkStore(sessions).all()
+    store = LinkStore(sessions := gk.Study(sessions.root.rename(tmp_path / "moved")))
     found = (store.find(json.loads(path.read_text())["token"]) for path in folder.glob("*.json"))
     links = {link.participant: link for link in found}
     recruited = store.pseudonym("0123456789abcdef01234567")
@@ -139,3 +140,15 @@ def test_one_file_of_areas_serves_participants_who_saw_different_stimuli(session
 
 def test_a_session_that_is_forgotten_during_a_check_is_no_damage(sessions):
     assert damage(sessions, lambda task, done, total: done == 1 and forget(sessions, "viewer")) == []
+
+
+def test_links_of_format_3_follow_their_study_and_its_export_can_be_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    study = gk.Study(shutil.copytree(STORED / "format-3", tmp_path / "anywhere"))
+    shutil.copytree(STORED / "links-format-3", private_folder() / "links-bf69111d08f0c96c82527564")
+    (link,) = (store := LinkStore(study)).all()
+    assert store.find("tFSMrpjar6YPg_7S-JkmEQ") == link and link.terms.protocol.step[0].loaded[0].image == "halves.png"
+    assert store.why_closed("Iy7VWY6MW8BhvKHsmJ1A3g") == "You have withdrawn."
+    (study.root / "bids/README").write_text("mine")
+    gk.export(study, study.root / "bids", format="bids", jobs=1)
+    assert (study.root / "bids/README").read_text() == "mine"

@@ -1,15 +1,18 @@
 """Replaces and removes gazekit's folders without harm to the files that a user has put into them."""
 
+import logging
 import os
 import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
-from gazekit.storage import EXPLORER_FILES, remove
+from gazekit.storage import EXPLORER_FILES, file_sha256, remove
 
 _LITTER = "|".join([*map(re.escape, [*EXPLORER_FILES, ".DS_Store"]), r"\.staged-[0-9a-f]{12}.*"])
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,22 @@ class OwnFiles:
 
     def _is_own(self, path: Path, folder: Path) -> bool:
         return bool(re.fullmatch(f"{self.pattern}|(.*/)?({_LITTER})", path.relative_to(folder).as_posix()))
+
+
+def is_edited(path: Path, sha256: str | None, written_after_it: Path) -> bool:
+    """Whether somebody has changed a file that gazekit wrote. Where an older release kept no hash, the times tell."""
+    if not path.is_file():
+        return False
+    if sha256:
+        return file_sha256(path) != sha256
+    return not written_after_it.exists() or path.stat().st_mtime_ns > written_after_it.stat().st_mtime_ns
+
+
+def set_aside(path: Path) -> None:
+    """Gives an edited file another name, before gazekit writes its own again."""
+    names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
+    kept = path.rename(next(name for name in names if not name.exists()))
+    _log.warning("%s had been edited, and is written anew. Your version is kept as %s.", path, kept.name)
 
 
 def link(source: Path, destination: Path) -> None:

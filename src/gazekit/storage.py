@@ -18,6 +18,7 @@ from gazekit.version import __version__
 
 EXPLORER_FILES = {"Thumbs.db", "desktop.ini"}
 """Windows leaves these in folders that someone has looked into."""
+OWNER_ONLY = 0o600
 Model = TypeVar("Model", bound=BaseModel)
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -31,7 +32,7 @@ class Settings(BaseModel):
 class Stored(Settings):
     """The JSON file with which a session, a dataset or a run describes itself. It is written in the newest format."""
 
-    NEWEST_FORMAT: ClassVar[int] = 2
+    NEWEST_FORMAT: ClassVar[int] = 3
     MIGRATIONS: ClassVar[dict[int, Migration]] = {}
     """For a format, what turns its content into that of the next. New optional keys need none."""
 
@@ -111,9 +112,11 @@ def remove_while_in_use(folder: Path) -> None:
         remove(folder.rename(hidden_beside(folder)))
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """After a crash, `path` holds the old content or the new, never a part."""
+def write_whole(path: Path, content: bytes, is_secret: bool = False) -> None:
+    """After a crash, `path` holds the old content or the new, never a part. Only its owner can read a secret."""
     with staged(path) as aside, aside.open("wb") as file:
+        if is_secret:
+            aside.chmod(OWNER_ONLY)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

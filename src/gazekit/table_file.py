@@ -2,31 +2,34 @@
 
 import csv
 import io
+import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
-import charset_normalizer
 import numpy as np
 from numpy.typing import NDArray
 
 from gazekit.errors import GazekitError, unknown
 from gazekit.geometry.arrays import Floats, Ints
+from gazekit.reports.csv_file import RowWriter
+from gazekit.storage import staged
 
 MAX_TABLE_BYTES = 200_000_000
 MAX_LINE_LENGTH = 1_000_000
 MAX_TITLE_LINES = 30
+MAY_BE_THOUSANDS = "may be a fraction or have a thousands separator. Save it without separators."
 _BATCH_CELLS = 50_000
 """Only this many are Python objects at a time, which take ten times the room of their text."""
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""The last reads nearly any bytes, and may make more plausible words of UTF-8, so it counts only where no other can."""
 _DELIMITERS = ",;\t|"
-_THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
-_WITHOUT_THOUSANDS = re.compile(r"\d{4}|(\d{3}|\b0)[.,]\d{3}")
+_UNDECODED = re.compile(r"[\udc80-\udcff]")
+_SAVE_AS_UTF_8 = "is not UTF-8, so its letters can't be told. Save it as UTF-8 (in Excel: CSV UTF-8)."
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Table:
     """Where each row stands in the file, for messages."""
     cells: dict[str, NDArray[Any]]
     """Arrays of strings."""
+    delimiter: str = ","
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -51,15 +55,30 @@ class Table:
             raise self.fault(rows[0], f"{column} is {cell[:40]!r}, which is not a number. Correct or remove the row.")
         return values
 
-    def refuse_thousands(self, *columns: str) -> None:
-        """1,204 may be a fraction or a thousand and more, unless another value such as 1340 or 87,125 tells."""
-        if any(_WITHOUT_THOUSANDS.search(cell) for column in columns for cell in self.cells[column]):
-            return
-        for row, cell in chain.from_iterable(enumerate(self.cells[column]) for column in columns):
-            if _THOUSANDS.fullmatch(cell):
-                raise self.fault(
-                    row, f"{cell} may be a fraction or have a thousands separator. Save it without separators."
-                )
+    def refuse_thousands(self, *columns: str, marks: str = ".,") -> None:
+        for mark in marks:
+            if cell := doubtful_thousands([self.cells[column] for column in columns], mark):
+                row = min(int(row) for column in columns for row in np.flatnonzero(self.cells[column] == cell))
+                raise self.fault(row, f"{cell} {MAY_BE_THOUSANDS}")
+
+
+class _Header(NamedTuple):
+    delimiter: str
+    names: list[str]
+    lines: list[str]
+    """As they stand in the file: any title above it, and then its own."""
+
+
+Row = dict[str | int, str]
+"""The cells of the columns that were asked for by their names, and the others by their positions."""
+
+
+def doubtful_thousands(columns: Sequence[Iterable[str]], mark: str) -> str | None:
+    """1,204 may be a fraction or a thousand and more, unless another value such as 1340 or 87,125 tells."""
+    doubtful, telling = re.compile(rf"-?[1-9]\d?[{mark}]\d{{3}}"), re.compile(rf"\d{{4}}|(\d{{3}}|\b0)[{mark}]\d{{3}}")
+    if any(map(telling.search, chain.from_iterable(columns))):
+        return None
+    return next(filter(doubtful.fullmatch, chain.from_iterable(columns)), None)
 
 
 def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
@@ -68,23 +87,67 @@ def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ())
     An `optional` column that is absent is empty. With such columns, any other is refused, since it may be one misspelt.
     """
     required, columns = columns, [*columns, *optional]
-    lines: list[Ints] = [np.empty(0, np.int64)]
+    numbers: list[Ints] = [np.empty(0, np.int64)]
     cells: dict[str, list[NDArray[Any]]] = {column: [np.empty(0, np.dtypes.StringDType())] for column in columns}
-    try:
-        with path.open(encoding=_encoding(path)) as file:
-            rows = _rows(path, _lines(path, file), required, optional)
-            while batch := list(islice(rows, _BATCH_CELLS // len(columns))):
-                lines.append(np.array([line for line, _ in batch]))
-                for index, column in enumerate(columns):
-                    cells[column].append(np.array([row[index] for _, row in batch], np.dtypes.StringDType()))
-    except (csv.Error, UnicodeError) as error:
-        raise GazekitError(f"{path} is not a CSV file ({error}). Save it as CSV in UTF-8.") from error
-    return Table(path, np.concatenate(lines), {column: np.concatenate(cells.pop(column)) for column in columns})
+    _require_small(path)
+    with _opened(path) as file:
+        header = _find_header(path, lines := _lines(path, file), required, optional)
+        rows = _rows(path, lines, header, required, optional)
+        while batch := list(islice(rows, _BATCH_CELLS // len(columns))):
+            numbers.append(np.array([line for line, _ in batch]))
+            for index, column in enumerate(columns):
+                cells[column].append(np.array([row[index] for _, row in batch], np.dtypes.StringDType()))
+    whole = {column: np.concatenate(cells.pop(column)) for column in columns}
+    return Table(path, np.concatenate(numbers), whole, header.delimiter)
+
+
+def edit_table(
+    path: Path,
+    columns: Sequence[str],
+    edit: Callable[[Iterator[Row]], Iterable[Row]],
+    optional: Sequence[str] = (),
+    blank: str = "",
+) -> None:
+    """Replaces a table's rows with what `edit` makes of them, a row at a time.
+
+    What a person has added stays: other columns, a title, the separator and the encoding. `blank` fills the other
+    columns of a new row.
+    """
+    path = path.resolve()
+    with staged(path) as aside, _opened(path, newline="") as file:
+        header = _find_header(path, lines := _lines(path, file), columns, ())
+        keys = {header.names.index(column): column for column in (*columns, *optional) if column in header.names}
+
+        def rows() -> Iterator[Row]:
+            for line, cells in _records(path, lines, header.delimiter, len(header.lines) + 1):
+                row: Row = {keys.get(index, index): cell for index, cell in enumerate(cells)}
+                _require_decoded(path, line, [row.setdefault(column, "") for column in columns])
+                if any(cells):
+                    yield row
+
+        def cells_of(row: Row) -> list[str]:
+            width = max([len(header.names), *(key + 1 for key in row if isinstance(key, int))])
+            return [row.get(keys.get(index, index), blank) for index in range(width)]
+
+        aside.touch()
+        shutil.copymode(path, aside)
+        with aside.open("w", encoding=file.encoding, errors=file.errors, newline="") as edited:
+            edited.writelines(line.rstrip("\r\n") + "\n" for line in header.lines)
+            RowWriter(edited, header.delimiter).add(map(cells_of, edit(rows())))
+
+
+def has_other_cells(row: Row, blank: str = "") -> bool:
+    """Whether a person has written into the row's other columns."""
+    return any(cell.strip() not in ("", blank) for key, cell in row.items() if isinstance(key, int))
 
 
 def read_text(path: Path) -> str:
     """A plain text, in any encoding that a table may have."""
-    return path.read_text(_encoding(path))
+    _require_small(path)
+    with _opened(path) as file:
+        if _UNDECODED.search(text := file.read()):
+            raise GazekitError(f"{path} {_SAVE_AS_UTF_8}")
+    return text
 
 
 def table_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -111,18 +174,30 @@ def _number(cell: str) -> float:
         return math.inf
 
 
-def _encoding(path: Path) -> str:
+def _require_small(path: Path) -> None:
     if not path.is_file():
         raise GazekitError(f"{path} is missing. docs/formats.md names the page that shows what it holds.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise GazekitError(f"{path} is past the limit for a table, {MAX_TABLE_BYTES // 10**6} MB.")
-    readings = charset_normalizer.from_path(
-        path, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if text is None:
-        raise GazekitError(f"{path} is not text. Save it as CSV in UTF-8.")
-    return "utf_8_sig" if text.encoding == "utf_8" else text.encoding
+
+
+@contextmanager
+def _opened(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    """As UTF-8 or UTF-16. No older code page is guessed, since the same bytes are other letters in each of them."""
+    with path.open("rb") as start:
+        encoding = json.detect_encoding(start.read(4))
+    try:
+        with path.open(encoding=encoding, errors="surrogateescape", newline=newline) as file:
+            yield file
+    except (csv.Error, UnicodeError) as error:
+        raise GazekitError(f"{path} can't be read as text ({error}). Save it as CSV in UTF-8.") from error
+
+
+def _require_decoded(path: Path, line: int, cells: list[str]) -> list[str]:
+    """Other bytes do no harm in a title, or in a column that is not read."""
+    if _UNDECODED.search("".join(cells)):
+        raise GazekitError(f"{path}, line {line}: the file {_SAVE_AS_UTF_8}")
+    return cells
 
 
 def _lines(path: Path, file: TextIO) -> Iterator[str]:
@@ -133,10 +208,10 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
 
 
 def _rows(
-    path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
+    path: Path, lines: Iterator[str], found: _Header, required: Sequence[str], optional: Sequence[str]
 ) -> Iterator[tuple[int, list[str]]]:
     """The line and the cells of those columns, for each row below the header."""
-    delimiter, header_line, header = _find_header(path, lines, required, optional)
+    delimiter, header_line, header = found.delimiter, len(found.lines), found.names
     columns = [*required, *optional]
     if twice := [column for column in columns if header.count(column) > 1]:
         raise GazekitError(f"{path} has two columns named {twice[0]}. Remove one.")
@@ -150,7 +225,7 @@ def _rows(
                 "separate the columns with semicolons; quote text that holds the separator."
             )
         if "".join(row).strip():
-            yield line, [row[index].strip() if index < len(row) else "" for index in indices]
+            yield line, _require_decoded(path, line, [row[i].strip() if i < len(row) else "" for i in indices])
 
 
 def _records(path: Path, lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
@@ -165,17 +240,17 @@ def _records(path: Path, lines: Iterator[str], delimiter: str, first_line: int) 
         raise GazekitError(f"{path}, line {last_line}: a quotation mark is never closed. Close or remove it.")
 
 
-def _find_header(
-    path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
-) -> tuple[str, int, list[str]]:
-    """The delimiter, number and names of the first line that holds all required columns, and at least one."""
+def _find_header(path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]) -> _Header:
+    """The first line that holds all required columns, and at least one."""
     closest: list[str] = []
-    for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
+    passed = []
+    for line in islice(lines, MAX_TITLE_LINES + 1):
+        passed.append(line)
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
             if set(required) <= set(header) and not {*required, *optional}.isdisjoint(header):
-                return delimiter, number, header
+                return _Header(delimiter, header, passed)
             closest = max(closest, [column for column in required if column in header], key=len)
     missing = ", ".join(column for column in required if column not in closest) or " or ".join(optional[:2])
     raise GazekitError(f"{path} has no column {missing}. It needs a header line with {','.join(required) or missing}.")

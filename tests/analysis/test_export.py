@@ -107,7 +107,7 @@ def test_bids_passes_the_validator_and_what_that_misses(viewing, quick, tmp_path
     stem = out / "sub-p01/beh/sub-p01_task-viewing_acq-laptop_run-1"
     about = json.loads(Path(f"{stem}_recording-eye1_physio.json").read_text())
     samples = pd.read_csv(f"{stem}_recording-eye1_physio.tsv.gz", sep="\t", names=about["Columns"])
-    assert about["SamplingFrequency"] == pytest.approx(30, abs=0.1)  # the circles are filmed at 10
+    assert about["SamplingFrequency"] == pytest.approx(1000 / 33)  # the circles are filmed at 10
     assert about["PhysioType"] == "eyetrack" and all(about[column]["Units"] for column in about["Columns"])
     assert np.allclose(np.diff(samples["timestamp"]), 1000 / about["SamplingFrequency"], atol=0.01)
     screen = json.loads(Path(f"{stem}_events.json").read_text())["StimulusPresentation"]
@@ -132,7 +132,10 @@ def test_another_picture_of_the_same_name_keeps_its_own_areas(viewing, tmp_path)
     (tmp_path / "other.toml").write_text('[[step]]\nkind = "trials"\nstimuli = "."\nseconds = 0.5\n')
     simulate_session(study, "p01", "laptop", study.device("laptop"), protocol_for(study, tmp_path / "other.toml"))
     areas = pd.read_csv(gk.export(study, tmp_path / "out", participants=["p01"]).folder / "areas.csv")
-    assert areas.query("stimulus == 'beach.png'")["area"].tolist() == ["left", "right", "all"]
+    assert areas.groupby("stimulus")["area"].agg(list)[["beach.png", "beach.png (2)"]].tolist() == [
+        ["left", "right"],
+        ["all"],
+    ]
     with pytest.raises(gk.GazekitError, match="not the same picture"):
         gk.export(study, tmp_path / "out", areas=tmp_path / "areas.csv")
 

@@ -239,12 +239,22 @@ def test_a_trial_follows_its_cross_and_ends_by_a_press_or_its_time(keys, ends_by
         assert driver.runner.position.done == ends
 
 
+def test_a_double_tap_ends_one_trial():
+    driver = Driver(trials(cross_s=0))
+    driver.press(150)  # the second half of the tap on Start
+    driver.press(1000)
+    driver.press(200)
+    assert "text 1" in driver.texts()
+    driver.press(400)
+    assert "text 2" in driver.texts()
+
+
 def test_shuffled_trials_go_on_in_the_same_order():
     def order(**options):
         driver, numbers = Driver(trials(8, shuffle=True, cross_s=0), **options), []
         while driver.runner.scene.trial:
             numbers.append(driver.runner.scene.trial.number)
-            driver.press(100)
+            driver.press(600)
         return numbers
 
     assert sorted(order()) == list(range(8)) != order() and order(start=Position(0, 3)) == order()[3:]

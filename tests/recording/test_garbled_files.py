@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gazekit as gk
+from gazekit.protocols.stimulus import Stimulus
 from gazekit.recording.areas import read_areas
 from gazekit.recording.devices.files import read_calibration, read_device
 from gazekit.recording.importing.patches import read_patches
@@ -84,7 +85,9 @@ def test_a_matrix_whose_size_is_misstated_is_read_by_its_values(tmp_path, wrong)
 @given(files=garbled({"areas.csv": AREAS}))
 def test_areas(tmp_path_factory, files):
     with suppress(gk.GazekitError):
-        areas = read_areas(written(tmp_path_factory.mktemp("areas"), files) / "areas.csv", {"b.png": (160, 90)})
+        areas = read_areas(
+            written(tmp_path_factory.mktemp("areas"), files) / "areas.csv", [Stimulus(name="b.png", size_px=(160, 90))]
+        )
         assert len(areas["b.png"]) == 2
         assert all(0 <= x <= 160 and 0 <= y <= 90 for area in areas["b.png"] for x, y in area.corners_px)
 

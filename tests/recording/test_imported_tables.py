@@ -18,7 +18,7 @@ SEMICOLONS = "image;x_px;y_px\né a.jpg;10,5;20\nb.jpg;1200;-3,25\n"
     [
         CLEAN.encode(),
         CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("cp1252"),
+        "Größe\n".encode("cp1252") + CLEAN.encode(),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
@@ -74,7 +74,7 @@ def test_a_table_past_the_limit_is_refused(tmp_path):
 
 @given(text=st.text("ab1,. é½\N{MINUS SIGN}™≥猫"), encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 @example(text="a,b\n\N{MINUS SIGN}0.13", encoding="utf-8")
-def test_unicode_is_never_taken_for_windows_1252(tmp_path_factory, text, encoding):
+def test_utf_8_and_utf_16_are_read_as_they_are(tmp_path_factory, text, encoding):
     (path := tmp_path_factory.getbasetemp() / "text.txt").write_text(f"x{text}", encoding)
     assert read_text(path) == f"x{text}"
 

@@ -11,6 +11,7 @@ import gazekit as gk
 from gazekit.collector.recorder import Destination, session_info
 from gazekit.collector.simulated import simulate_session
 from gazekit.dataset.build.builder import build_dataset
+from gazekit.dataset.folders import Folders
 from gazekit.dataset.manifest import Shard
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.settings import BuildSettings
@@ -198,3 +199,66 @@ def test_a_recording_stops_and_none_begins_with_the_withdrawn_consent(study):
     with pytest.raises(gk.GazekitError, match="leaver has been forgotten"):
         waiting.new_session(setup, session_info("short"))
     assert names_in(study, "leaver") == []
+
+
+def test_what_was_moved_or_copied_within_the_study_is_forgotten_too(gazekit, study, tmp_path):
+    gk.train(study, model="linear", holdout="none", name="shared")
+    gk.train(study, holdout="none", name="personal", epochs=1, jobs=1)
+    gazekit("experiment", "leave-one-person-out", "--model", "linear", "--study", study.root)
+    shutil.copytree(study.root, tmp_path / "backup")
+    excluded = record(study, "leaver", "tv", 1)
+    places = {
+        study.runs / "shared": "runs/old/shared",
+        study.runs / "personal": "archive/2027/personal",
+        study.experiments / "leave-one-person-out-1": "experiments/old/first",
+        study.root / "dataset": "old/with notes",
+        excluded: "excluded/leaver/dark",
+        tmp_path / "backup": "backup",
+    }
+    for source, name in places.items():
+        (study.root / name).parent.mkdir(parents=True, exist_ok=True)
+        source.rename(study.root / name)
+    (study.root / "old/with notes/notes.txt").write_text("mine")
+    gazekit("forget", "leaver", "--yes", "--study", study.root)
+    assert names_in(study, "leaver") == [] and (study.root / "old/with notes/notes.txt").exists()
+    assert gk.load_run(study.root / "archive/2027/personal").people == ["stayer"]
+    assert Study(study.root / "backup").participant_names() == ["stayer"]
+    assert Dataset.at(Folders(study.root / "old/with notes")).samples == 11
+
+
+def test_somebody_else_of_that_name_in_a_pilot_within_the_study_is_kept(gazekit, study):
+    kept = record(Study(study.root / "pilot"), "leaver", "laptop", 1)
+    assert (
+        "pilot is another study" in gazekit("forget", "leaver", "--yes", "--study", study.root).stderr and kept.exists()
+    )
+
+
+@pytest.mark.parametrize("place", ["unfinished-imports/newcomer/laptop/monday", "import/newcomer/0"])
+def test_someone_whom_only_a_killed_import_has_can_be_forgotten(gazekit, study, place):
+    shutil.copytree(study.session_folders()[1], study.cache / place)
+    (study.cache / place / "session.json").unlink()
+    assert "newcomer" in gazekit("forget", "newcomer", "--yes", "--study", study.root).stdout
+    assert not list(study.cache.rglob("*.mp4")) and len(study.sessions()) == 2
+
+
+def test_a_build_does_not_replace_a_colleagues_dataset(gazekit, built, tmp_path):
+    record(mine := Study(tmp_path / "mine"), "leaver", "laptop", 3)
+    for is_built_before in (False, True):
+        shutil.rmtree(mine.root / "dataset", ignore_errors=True)
+        shutil.copytree(built.root / "dataset", mine.root / "dataset")
+        assert (
+            "23 samples whose recordings are not in this study"
+            in gazekit("build-dataset", "--study", mine.root, code=1).stderr
+        )
+        assert Dataset.open(mine).samples == 23, is_built_before
+        gazekit("build-dataset", "--overwrite", "--study", mine.root)
+        assert Dataset.open(mine).samples == 3
+
+
+def test_a_build_says_what_a_removed_session_costs_and_keeps_an_edited_card(gazekit, study):
+    (study.root / "dataset/README.md").write_text("Our own card")
+    shutil.rmtree(study.recordings / "leaver")
+    assert "loses 12 samples" in gazekit("build-dataset", "--study", study.root).stderr
+    record(study, "stayer", "tv", 2)
+    build_dataset(study, BuildSettings(), jobs=1)
+    assert [path.read_text() for path in study.root.glob("dataset/README-*")] == ["Our own card"]

@@ -3,28 +3,31 @@
 import gzip
 import json
 import re
+import shutil
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gazekit.analysis.export_folder import DESCRIPTIONS, PARTICIPANTS_FILE, NewExport
 from gazekit.analysis.findings import Findings
 from gazekit.analysis.quality import Exclusion
 from gazekit.errors import GazekitError
 from gazekit.reports.csv_file import csv_cell
+from gazekit.table_file import Row, edit_table, has_other_cells, read_table
 from gazekit.tracking.fixations import longest_frame_ns
 from gazekit.version import __version__
 
 MAX_SAMPLES = 10_000_000
 """Of one session, whose pauses count too: almost four days at 30 Hz."""
+LABEL = "participant_id"
 README = """Webcam gaze, exported by gazekit {version}. It holds no picture of anybody.
 
-Each sample is the camera's nearest frame, or n/a. Pixels count from the screen's top left. A trial is excluded where it
-was interrupted, or its block has {rule}. participants.tsv has the study's names.
+Each sample is the camera's nearest frame, or n/a. Pixels count from the screen's top left. Each events.json says when a
+trial is excluded. participants.tsv has the study's names.
 """
 PHYSIO_COLUMNS = {
     "timestamp": {"Description": "Since the first frame", "Units": "ms"},
@@ -41,20 +44,21 @@ EVENT_COLUMNS = {
     "top_px": "Of the stimulus on the screen",
     "width_px": "Of the stimulus on the screen",
     "height_px": "Of the stimulus on the screen",
-    "excluded": "Whether the trial was interrupted, or its block fails the rule in the README",
+    "excluded": "Whether the trial was interrupted or has no gaze, or it or its block has {rule}",
 }
 
 
 class BidsExport:
-    FILES = ("dataset_description.json", "README", "participants.tsv", "participants.json")
+    FILES = (*DESCRIPTIONS, PARTICIPANTS_FILE)
 
-    def __init__(self, folder: Path, rule: Exclusion) -> None:
-        self._folder, self._rule, self._runs = folder, rule, Counter[str]()
-        self._labels: dict[str, str] = {}
+    def __init__(self, export: NewExport, rule: Exclusion) -> None:
+        self._export, self._folder, self._rule, self._runs = export, export.folder, rule, Counter[str]()
+        self._labels = export.subjects
+        self._list_participants()  # so that a table that can't be read is refused before the work
 
     def add(self, findings: Findings) -> None:
         session, gaze = findings.session, findings.tables["gaze"]
-        rate = round(1e9 / findings.period_ns, 2)
+        rate = 1000 / _whole_step_ms(findings.period_ns)
         if (span_s := np.ptp(gaze["time_s"])) * rate > MAX_SAMPLES:
             raise GazekitError(
                 f"It spans {span_s / 3600:,.0f} hours, which BIDS would fill with over {MAX_SAMPLES:,} samples. "
@@ -81,18 +85,41 @@ class BidsExport:
         about = {"Name": "Webcam gaze", "BIDSVersion": "1.11.0", "DatasetType": "raw", "GeneratedBy": made_by}
         self._json("dataset_description.json", about)
         notices = "".join(f"\n{session} is left out: {reason}\n" for session, reason in left_out.items())
-        (self._folder / "README").write_text(README.format(version=__version__, rule=self._rule) + notices, "utf-8")
-        names = {"participant_id": list(self._labels.values()), "name": list(self._labels)}
-        self._table("participants.tsv", pd.DataFrame(names))
+        (self._folder / "README").write_text(README.format(version=__version__) + notices, "utf-8")
+        self._list_participants()
+        listed = read_table(self._folder / PARTICIPANTS_FILE, [LABEL]).cells[LABEL].tolist()
+        self._labels |= {name: label for name, label in self._export.before.subjects.items() if label in listed}
         self._json("participants.json", {"name": {"Description": "The participant's name in the gazekit study"}})
 
     def _subject(self, participant: str) -> str:
-        """Labels have only Latin letters and digits, so two names may come to one."""
-        if participant not in self._labels:
-            taken, label = {each.casefold() for each in self._labels.values()}, f"sub-{_label(participant) or 'x'}"
+        """Labels have only Latin letters and digits, so two names may come to one. Each keeps its earlier label."""
+        known = self._export.before.subjects | self._labels
+        if participant in known:
+            self._labels[participant] = known[participant]
+        else:
+            taken, label = {each.casefold() for each in known.values()}, f"sub-{_label(participant) or 'x'}"
             free = (label + f"n{number}" * (number > 1) for number in range(1, len(taken) + 2))
             self._labels[participant] = next(each for each in free if each.casefold() not in taken)
         return self._labels[participant]
+
+    def _list_participants(self) -> None:
+        """The last export's table, with a row for each who is new. A row with the researcher's own cells stays."""
+        path, earlier = self._folder / PARTICIPANTS_FILE, self._export.out / PARTICIPANTS_FILE
+        if earlier.is_file():
+            read_table(earlier, [LABEL])
+            shutil.copyfile(earlier, path)
+        else:
+            path.write_text(f"{LABEL}\tname\n")
+
+        def up_to_date(rows: Iterator[Row]) -> Iterator[Row]:
+            new = {label: name for name, label in self._labels.items()}
+            for row in rows:
+                if new.pop(row[LABEL], None) or has_other_cells(row, blank="n/a"):
+                    yield row
+            for label, name in new.items():
+                yield {LABEL: label, "name": name}
+
+        edit_table(path, [LABEL], up_to_date, optional=["name"], blank="n/a")
 
     def _events(self, stem: str, findings: Findings, zero_s: float) -> None:
         trials, gaze, device = findings.tables["trials"], findings.tables["gaze"], findings.session.device
@@ -112,14 +139,18 @@ class BidsExport:
             "ScreenResolution": device.screen_px,
             "ScreenOrigin": ["top", "left"],
         }
-        columns = {name: {"Description": words} for name, words in EVENT_COLUMNS.items() if name in events}
+        columns = {
+            name: {"Description": words.format(rule=self._rule)}
+            for name, words in EVENT_COLUMNS.items()
+            if name in events
+        }
         self._table(f"{stem}_events.tsv", events)
         self._json(f"{stem}_events.json", {"StimulusPresentation": screen} | columns)
 
     def _table(self, name: str, table: pd.DataFrame) -> None:
         """A compressed one has no header."""
         for column in table.select_dtypes(exclude=["number", "bool"]):
-            table[column] = [re.sub(r'[\s"]+', " ", csv_cell(value)).strip() or None for value in table[column]]
+            table[column] = [_on_one_line(value) for value in table[column]]
         is_packed = name.endswith(".gz")
         text = table.round(4).to_csv(sep="\t", na_rep="n/a", index=False, header=not is_packed, lineterminator="\n")
         (self._folder / name).write_bytes(gzip.compress(text.encode(), 3, mtime=0) if is_packed else text.encode())
@@ -128,8 +159,18 @@ class BidsExport:
         (self._folder / name).write_text(json.dumps(content, indent=2) + "\n")
 
 
+def _on_one_line(value: object) -> str | None:
+    """BIDS has no quoting. The guard against formulas comes last, so that nothing undoes it."""
+    return csv_cell(re.sub(r'[\s"]+', " ", value).strip() if isinstance(value, str) else value) or None
+
+
 def _label(name: str) -> str:
     return re.sub("[^0-9A-Za-z]", "", unicodedata.normalize("NFKD", name))
+
+
+def _whole_step_ms(period_ns: float) -> int:
+    """Other tools, such as pymovements' I-DT, take only whole milliseconds."""
+    return max(round(period_ns / 1e6), 1)
 
 
 def _on_a_grid(gaze: pd.DataFrame, rate: float) -> pd.DataFrame:
@@ -140,7 +181,7 @@ def _on_a_grid(gaze: pd.DataFrame, rate: float) -> pd.DataFrame:
     grid_s = np.arange(round(frames.index[-1] * rate) + 1) / rate
     reach_s = longest_frame_ns(1e9 / rate) / 2e9
     samples = frames[~frames.index.duplicated()].reindex(grid_s, method="nearest", tolerance=reach_s)
-    return samples.set_index(1000 * grid_s).reset_index()
+    return samples.set_index(np.rint(1000 * grid_s).astype(int)).reset_index()
 
 
 def _physio_description(findings: Findings, rate: float) -> dict[str, Any]:

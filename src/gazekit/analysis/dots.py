@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazekit.batching import evenly
-from gazekit.geometry.arrays import Floats
+from gazekit.geometry.arrays import Floats, Ints
 from gazekit.recording.live.events import dot_rounds
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.session import Event, Session
@@ -22,6 +22,7 @@ class Dot(NamedTuple):
     labelled: Labelled
     frames: Floats | None
     """For a check, the (N, 2, q) features of each frame, which tell the precision."""
+    frame_times_ns: Ints
 
     @property
     def is_check(self) -> bool:
@@ -59,10 +60,11 @@ def observed_rounds(session: Session, predictor: Predictor, known: dict[int, Dot
         if frame_bgr is not None and predictor.predict(frame_bgr, int(times_ns[number])) and predictor.observation:
             seen[number] = predictor.observation
     for event, numbers in wanted.items():
-        assert event.time_ns is not None and event.target_px is not None
-        frames = [seen[number] for number in numbers.tolist() if number in seen]
+        assert times_ns is not None and event.time_ns is not None and event.target_px is not None
+        numbers = numbers[[number in seen for number in numbers.tolist()]]
+        frames = [seen[number] for number in numbers.tolist()]
         each = np.array([frame.features for frame in frames]) if event.kind == "check" else None
         labelled = Labelled.of(predictor.screen, event.target_px, frames)
-        known[event.time_ns] = labelled and Dot(event.time_ns, labelled, each)
+        known[event.time_ns] = labelled and Dot(event.time_ns, labelled, each, times_ns[numbers])
     found = ([dot for event in events if (dot := known[event.time_ns or 0])] for events in rounds)
     return list(filter(None, found))

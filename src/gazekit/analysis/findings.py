@@ -1,6 +1,5 @@
 """One session as tidy tables: a row for each frame, trial, fixation, area in a trial, and block."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +10,7 @@ from gazekit.analysis.dwell import doubts, dwell
 from gazekit.analysis.gaze import SessionGaze
 from gazekit.analysis.quality import Exclusion, Quality, data_loss, quality_of
 from gazekit.geometry.arrays import Floats
-from gazekit.protocols.stimulus import Area
-from gazekit.recording.live.trials import Trial, trials_of
+from gazekit.recording.live.trials import Trial
 from gazekit.recording.session import PAUSE_NS, Session
 from gazekit.tracking.fixations import find_fixations
 
@@ -22,7 +20,7 @@ COLUMNS = {
     "gaze": [*TRIAL_KEYS, "time_s", "trial_time_s", *_PLACES, "distance_mm", "error_deg", "status", "fixation"],
     "trials": [
         *TRIAL_KEYS, "onset_s", "duration_s", "press_s", "left_px", "top_px", "width_px", "height_px",
-        "stimulus_width_px", "stimulus_height_px", "file", "data_loss", "interrupted", "excluded",
+        "stimulus_width_px", "stimulus_height_px", "file", "data_loss", "interrupted", "excluded", "reason",
     ],
     "fixations": [*TRIAL_KEYS, "fixation", "onset_s", "trial_time_s", "duration_s", *_PLACES, "excluded"],
     "areas": [
@@ -31,6 +29,7 @@ COLUMNS = {
     ],
     "quality": ["block", "trials", "model", *Quality._fields, "frames_a_second", "excluded", "reason", "rule"],
 }  # fmt: skip
+_TYPES_THAT_MAY_BE_EMPTY = {"fixations": "Int64", "visits": "Int64", "too_small": "boolean", "too_close": "boolean"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +41,9 @@ class Findings:
     period_ns: float
 
 
-def findings_of(gaze: SessionGaze, areas: Mapping[str, tuple[Area, ...]], rule: Exclusion) -> Findings:
-    """`areas` are by the key of their stimulus."""
+def findings_of(gaze: SessionGaze, trials: list[Trial], rule: Exclusion) -> Findings:
     assert gaze.session.device is not None
     frames, times_ns = gaze.frames, gaze.frames["time_ns"].to_numpy()
-    trials = [
-        trial._replace(stimulus=trial.stimulus.model_copy(update={"areas": areas.get(trial.stimulus.key, ())}))
-        for trial in trials_of(gaze.session)
-    ]
     period_ns = _period_ns(trials, times_ns)
     mm_per_px = gaze.session.device.screen_geometry().mm_per_px
     px_per_deg = np.radians(frames["distance_mm"].dropna().median()) / mm_per_px
@@ -60,13 +54,18 @@ def findings_of(gaze: SessionGaze, areas: Mapping[str, tuple[Area, ...]], rule: 
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in COLUMNS}
     in_trials, trial_of_frame = [], np.full(len(frames), -1)
     for index, trial in enumerate(trials):
-        is_excluded = trial.is_interrupted or bool(reasons[trial.block])
-        keys, span_ns = _keys(trial) | {"excluded": is_excluded}, (trial.onset_ns, trial.offset_ns)
-        trial_of_frame[slice(*np.searchsorted(times_ns, span_ns))] = index
-        rows["trials"].append(keys | _timing_and_place(trial) | {"data_loss": data_loss(gaze, [span_ns], period_ns)})
+        span_ns = trial.onset_ns, trial.offset_ns
+        trial_of_frame[own_frames := slice(*np.searchsorted(times_ns, span_ns))] = index
+        loss = data_loss(gaze, [span_ns], period_ns)
+        is_unseen = loss > 0 and frames["x_px"].iloc[own_frames].isna().all()
+        why_unknown = "no gaze" if is_unseen else rule.reason_for_loss(loss)
+        why_block = reasons[trial.block] and f"its block has {reasons[trial.block]}"
+        reason = "interrupted" if trial.is_interrupted else why_unknown or why_block
+        keys = _keys(trial) | {"excluded": bool(reason)}
+        rows["trials"].append(keys | _timing_and_place(trial) | {"data_loss": loss, "reason": reason})
         in_trials.append(own := _within(fixations, trial).assign(**keys))
         error_px = qualities[trial.block].error_deg * px_per_deg[0] * trial.stimulus.size_px[0] / trial.size_px[0]
-        rows["areas"] += [keys | row for row in _areas(trial, own, error_px)]
+        rows["areas"] += [keys | row for row in _areas(trial, None if why_unknown else own, error_px)]
     for block, quality in qualities.items():
         count = sum(trial.block == block and not trial.is_interrupted for trial in trials)
         verdict = {"excluded": bool(reasons[block]), "reason": reasons[block], "rule": str(rule)}
@@ -78,7 +77,9 @@ def findings_of(gaze: SessionGaze, areas: Mapping[str, tuple[Area, ...]], rule: 
         frames.assign(fixation=numbers), tables["trials"].reindex(trial_of_frame, columns=COLUMNS["trials"])
     )
     tables["fixations"] = pd.concat(in_trials) if trials else fixations.assign(excluded=bool(reasons[""]))
-    return Findings(gaze.session, trials, {n: t.reindex(columns=COLUMNS[n]) for n, t in tables.items()}, period_ns)
+    tables = {name: table.reindex(columns=COLUMNS[name]) for name, table in tables.items()}
+    tables["areas"] = tables["areas"].astype(_TYPES_THAT_MAY_BE_EMPTY)
+    return Findings(gaze.session, trials, tables, period_ns)
 
 
 def _period_ns(trials: list[Trial], times_ns: np.ndarray) -> float:
@@ -90,9 +91,13 @@ def _period_ns(trials: list[Trial], times_ns: np.ndarray) -> float:
 
 
 def _blocks(trials: list[Trial], times_ns: np.ndarray, period_ns: float) -> dict[str, list[tuple[int, int]]]:
-    """The spans of each block's trials. A session without trials is one nameless block, without its pauses."""
+    """The spans of each block's whole trials, or of its interrupted ones where it has no others.
+
+    A session without trials is one nameless block, without its pauses.
+    """
     blocks: dict[str, list[tuple[int, int]]] = {}
-    for trial in trials:
+    with_whole_trials = {trial.block for trial in trials if not trial.is_interrupted}
+    for trial in (each for each in trials if not (each.is_interrupted and each.block in with_whole_trials)):
         blocks.setdefault(trial.block, []).append((trial.onset_ns, trial.offset_ns))
     stretches = np.split(times_ns, np.flatnonzero(np.diff(times_ns) > PAUSE_NS) + 1)
     return blocks or {"": [(int(stretch[0]), int(stretch[-1] + period_ns)) for stretch in stretches]}
@@ -152,14 +157,18 @@ def _on_stimulus(table: pd.DataFrame, place: Any) -> pd.DataFrame:
     )
 
 
-def _areas(trial: Trial, fixations: pd.DataFrame, error_px: float) -> list[dict[str, Any]]:
-    """A trial that was broken off has none, since it is shown again."""
+def _areas(trial: Trial, fixations: pd.DataFrame | None, error_px: float) -> list[dict[str, Any]]:
+    """Without `fixations`, the gaze is unknown. An interrupted trial has no rows, since it is shown again."""
     if trial.is_interrupted or not (areas := trial.stimulus.areas):
         return []
-    points_px = fixations[["stimulus_x_px", "stimulus_y_px"]].to_numpy(float)
-    spans_s, rows = fixations[["trial_time_s", "duration_s"]].to_numpy(float).cumsum(axis=1), []
-    for area, (too_small, too_close) in zip(areas, doubts(areas, error_px), strict=True):
-        found = dwell(area, points_px, spans_s)
-        share = 1e9 * found["dwell_s"] / max(trial.offset_ns - trial.onset_ns, 1)
-        rows.append(found | {"area": area.name, "dwell_share": share, "too_small": too_small, "too_close": too_close})
+    rows: list[dict[str, Any]] = [{"area": area.name} for area in areas]
+    if not np.isnan(error_px):
+        for row, (too_small, too_close) in zip(rows, doubts(areas, error_px), strict=True):
+            row |= {"too_small": too_small, "too_close": too_close}
+    if fixations is not None:
+        points_px = fixations[["stimulus_x_px", "stimulus_y_px"]].to_numpy(float)
+        spans_s = fixations[["trial_time_s", "duration_s"]].to_numpy(float).cumsum(axis=1)
+        for row, area in zip(rows, areas, strict=True):
+            row |= dwell(area, points_px, spans_s)
+            row["dwell_share"] = 1e9 * row["dwell_s"] / max(trial.offset_ns - trial.onset_ns, 1)
     return rows

@@ -21,6 +21,7 @@ from gazekit.progress import Progress
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study, open_session
 from gazekit.runs.run import Run
+from gazekit.video.padding import repeated_frames
 
 FRAMES_A_TASK, FRAMES_A_CORRECTION = 2000, 10
 LEAD_IN_FRAMES = 20
@@ -36,7 +37,7 @@ class SessionGaze(NamedTuple):
     session: Session
     model: SessionModel
     frames: pd.DataFrame
-    """With `COLUMNS`."""
+    """With `COLUMNS`, and without the frames that only pad the video."""
 
 
 class _Choice(NamedTuple):
@@ -78,6 +79,7 @@ def gaze_of(
             with left_out.if_it_fails(folder):
                 results = ((stretch, _or_raise(found.pop((folder, stretch.numbers)))) for stretch in stretches)
                 frames = pd.concat(of_one_participant(results, _predict), ignore_index=True)
+                frames = frames[~repeated_frames(frames.pop("change").to_numpy())].reset_index(drop=True)
                 yield SessionGaze(stretches[0].session, stretches[0].model, frames)
 
 
@@ -120,10 +122,10 @@ def _predict(stretch: _Stretch, people: People | None = None) -> tuple[pd.DataFr
             if (number - first) % FRAMES_A_CORRECTION == 0:
                 predictor.readout = model.drift.at(time_ns)
             if frame_bgr is None:
-                rows.append((time_ns, np.nan, np.nan, np.nan, np.nan, "unreadable"))
+                rows.append((time_ns, np.nan, np.nan, np.nan, np.nan, "unreadable", np.nan))
                 continue
             gaze, seen = predictor.predict(frame_bgr, time_ns), predictor.observation
             away_mm = predictor.screen.distance_mm(seen.origin_camera_mm) if seen else np.nan
-            rows.append((time_ns, gaze.x_px, gaze.y_px, away_mm, gaze.error_deg, gaze.status))
+            rows.append((time_ns, gaze.x_px, gaze.y_px, away_mm, gaze.error_deg, gaze.status, predictor.change))
     following = predictor.end_stretch(is_last=numbers.stop == len(times_ns))
-    return pd.DataFrame(rows[numbers.start - first :], columns=COLUMNS), following
+    return pd.DataFrame(rows[numbers.start - first :], columns=[*COLUMNS, "change"]), following

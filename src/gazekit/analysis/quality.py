@@ -1,4 +1,4 @@
-"""Accuracy, precision and data loss of a block, and the rule by which it is excluded."""
+"""Accuracy, precision and data loss of a block, and the rule by which it or a trial is excluded."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,6 +19,10 @@ class Exclusion(Settings):
     def __str__(self) -> str:
         return f"accuracy worse than {self.max_error_deg:g}° or data loss above {self.max_data_loss:.0%}"
 
+    def reason_for_loss(self, data_loss: float) -> str:
+        """Empty where the loss is allowed."""
+        return f"data loss above {self.max_data_loss:.0%}" if data_loss > self.max_data_loss else ""
+
 
 class Quality(NamedTuple):
     accuracy_deg: float
@@ -37,8 +41,8 @@ class Quality(NamedTuple):
         return self.expected_error_deg if np.isnan(self.accuracy_deg) else self.accuracy_deg
 
     def reason_to_exclude(self, rule: Exclusion) -> str:
-        if self.data_loss > rule.max_data_loss:
-            return f"data loss above {rule.max_data_loss:.0%}"
+        if reason := rule.reason_for_loss(self.data_loss):
+            return reason
         what = "expected error" if np.isnan(self.accuracy_deg) else "accuracy"
         return f"{what} worse than {rule.max_error_deg:g}°" if self.error_deg > rule.max_error_deg else ""
 
@@ -61,18 +65,19 @@ def quality_of(gaze: SessionGaze, spans_ns: Sequence[tuple[int, int]], period_ns
     first, last = np.searchsorted([drift.rounds[n][0].time_ns for n in checks], [spans_ns[0][0], spans_ns[-1][1]])
     numbers = checks[max(first - 1, 0) : last + 1]
     errors = [error for number in numbers for error in drift.errors(number, screen)]
-    held = [dot for number in numbers for dot in drift.rounds[number] if dot.frames is not None and len(dot.frames) > 1]
     steps_deg, scatters_deg = [], []
-    for dot in held:
-        assert dot.frames is not None
-        angles_deg = np.degrees(drift.at(dot.time_ns)(dot.frames, drift.grouping))
+    for dot in (dot for number in numbers for dot in drift.rounds[number]):
+        is_new = np.isin(dot.frame_times_ns, gaze.frames["time_ns"])
+        if dot.frames is None or is_new.sum() < 2:
+            continue
+        angles_deg = np.degrees(drift.at(dot.time_ns)(dot.frames[is_new], drift.grouping))
         steps_deg.append(np.sqrt((np.diff(angles_deg, axis=0) ** 2).sum(axis=1).mean()))
         scatters_deg.append(np.sqrt(angles_deg.var(axis=0, ddof=1).sum()))
     during = gaze.frames["time_ns"].between(spans_ns[0][0], spans_ns[-1][1])
     return Quality(
         accuracy.deg if (accuracy := DotsError.mean_of(errors)) else np.nan,
-        float(np.median(steps_deg)) if held else np.nan,
-        float(np.median(scatters_deg)) if held else np.nan,
+        float(np.median(steps_deg)) if steps_deg else np.nan,
+        float(np.median(scatters_deg)) if scatters_deg else np.nan,
         len(errors),
         gaze.frames["error_deg"][during].dropna().median(),
         data_loss(gaze, spans_ns, period_ns),

@@ -8,6 +8,7 @@ import numpy as np
 from gazekit.analysis.findings import Findings
 from gazekit.protocols.scene import INK, Box
 from gazekit.reports.templates import template
+from gazekit.storage import digest
 
 REPLAY_FILE = "replay.html"
 MAX_FRAMES = 500_000
@@ -31,7 +32,7 @@ class Replay:
             frames = gaze.iloc[slice(*gaze["time_s"].searchsorted(span_s))][["trial_time_s", *places]]
             found = fixations.iloc[slice(*fixations["onset_s"].searchsorted(span_s))]
             self._frames += len(frames)
-            self._stimuli[key := stimulus.key] = stimulus.model_dump() | {
+            self._stimuli[key := digest(stimulus.key, stimulus.areas)] = stimulus.model_dump() | {
                 "texts": [vars(text) for text in stimulus.texts(Box(0, 0, *stimulus.size_px), INK)]
             }
             self._trials.append(

@@ -19,7 +19,7 @@ from gazekit.analysis.replay import REPLAY_FILE
 from gazekit.geometry.arrays import Floats
 from gazekit.protocols.scene import INK, Box
 from gazekit.protocols.stimulus import Stimulus
-from gazekit.reports.figures import COLOURS, encoded, figure
+from gazekit.reports.figures import COLOURS, figure, picture
 from gazekit.reports.page import Block, Headlines, Notice, Picture, Plots, Section, Table, write_page
 from gazekit.tracking.heat_map import draw_heat, draw_path, heat
 from gazekit.video.images import read_image
@@ -54,15 +54,19 @@ class Report:
     def __init__(self, rule: Exclusion) -> None:
         self._rule = rule
         self._quality: list[pd.DataFrame] = []
-        self._viewings: dict[str, _Viewings] = {}
+        self._trials = self._excluded_trials = 0
+        self._viewings: dict[object, _Viewings] = {}
 
     def add(self, findings: Findings) -> None:
         tables, participant = findings.tables, findings.session.participant
         self._quality.append(tables["quality"].assign(participant=participant))
+        whole_trials = tables["trials"].query("not interrupted")
+        self._trials += len(whole_trials)
+        self._excluded_trials += int(whole_trials["excluded"].sum())
         fixations = dict(list(tables["fixations"].query("not excluded").groupby("trial")))
-        areas = dict(list(tables["areas"].groupby("trial")))
+        areas = dict(list(tables["areas"].fillna({"too_small": False, "too_close": False}).groupby("trial")))
         for trial, is_excluded in zip(findings.trials, tables["trials"]["excluded"], strict=True):
-            key = trial.stimulus.key
+            key = trial.stimulus.key, trial.stimulus.areas
             if is_excluded or (key not in self._viewings and len(self._viewings) == MAX_STIMULI):
                 continue
             own = self._viewings.setdefault(key, _Viewings(trial.stimulus))
@@ -79,14 +83,14 @@ class Report:
         quality = pd.concat(self._quality)
         headlines = {
             "Participants": quality["participant"].nunique(),
-            "Trials": int(quality["trials"].sum()),
+            "Trials excluded": f"{self._excluded_trials:,} of {self._trials:,}",
             "Median accuracy °": quality["accuracy_deg"].dropna().median(),
             "Blocks excluded": f"{quality['excluded'].sum()} of {len(quality)}",
         }
         rule = (
-            f"A block is excluded for {self._rule}. Accuracy is the mean error at the checks around it, each dot "
-            f"corrected by the others. The pictures leave out what is excluded, and show up to {MAX_STIMULI} stimuli. "
-            f"To watch single trials, open {REPLAY_FILE}."
+            f"A block is excluded for {self._rule}, and a single trial for such a loss. Accuracy is the mean error at "
+            "the checks around a block, each dot corrected by the others. The pictures and means leave out what is "
+            f"excluded, and show up to {MAX_STIMULI} stimuli. To watch single trials, open {REPLAY_FILE}."
         )
         table = Table(list(QUALITY_HEADS.values()), quality[list(QUALITY_HEADS)].to_numpy().tolist(), text_columns=4)
         notices = [Notice(f"{session} is left out: {reason}") for session, reason in left_out.items()]
@@ -135,7 +139,8 @@ def _over(stimulus: Stimulus, picture_rgb: Any, draw: Callable[[Axes], None], ca
         if picture_rgb is not None:
             axes.imshow(picture_rgb, extent=(0, width, height, 0), alpha=0.6)
         for text in stimulus.texts(Box(0, 0, width, height), INK):
-            axes.text(text.x, text.y, text.text, ha="center", va="center", size=70 * WIDTH_IN * text.size / width)
+            words = f"\N{RIGHT-TO-LEFT EMBEDDING}{text.text}" if text.right_to_left else text.text
+            axes.text(text.x, text.y, words, ha="center", va="center", size=70 * WIDTH_IN * text.size / width)
         draw(axes)
         for area in stimulus.areas:
             for colour, line in (("white", 1.8), (INK, 0.8)):
@@ -146,4 +151,4 @@ def _over(stimulus: Stimulus, picture_rgb: Any, draw: Callable[[Axes], None], ca
             )
         axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], aspect="equal", anchor="N")
         axes.spines[:].set_visible(True)
-        return Picture(encoded(plot, "jpeg", pil_kwargs={"quality": 88}), caption, "image/jpeg")
+        return picture(plot, caption, has_photograph=True)

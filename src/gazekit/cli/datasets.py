@@ -74,6 +74,9 @@ def build_dataset(
     max_gap_ms: Annotated[
         float, typer.Option(min=1, max=10_000, help="How far a frame may be from the moment that it stands for.")
     ] = 100,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a dataset whose recordings are not in this study.")
+    ] = False,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
     models: ModelsOption = None,
@@ -92,6 +95,7 @@ def build_dataset(
             landmarks=landmarks,
             face_size=face_size,
             max_gap_ms=max_gap_ms,
+            overwrite=overwrite,
             jobs=jobs,
             cluster=cluster,
             progress=progress,

@@ -16,10 +16,9 @@ from gazekit.cli.options import (
     StudyOption,
     use_models,
 )
-from gazekit.wording import counted, joined, listed
+from gazekit.wording import counted, listed, some
 
 app = typer.Typer()
-MOST_NAMES = 5
 
 
 @app.command()
@@ -39,7 +38,9 @@ def export(
         DriftFrom, typer.Option(help="Which dots correct a block: around it, before it, or none.")
     ] = "both",
     max_error: Annotated[float, typer.Option(metavar="DEG", help="A block with worse accuracy is excluded.")] = 4,
-    max_loss: Annotated[float, typer.Option(min=0, max=1, help="So is one that loses a larger share.")] = 0.3,
+    max_loss: Annotated[
+        float, typer.Option(min=0, max=1, help="So is a block or a trial that loses a larger share of its gaze.")
+    ] = 0.3,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
     models: ModelsOption = None,
@@ -71,7 +72,8 @@ def export(
     whom = counted(quality["participant"].nunique(), "participant")
     out.print(f"Wrote {counted(quality['trials'].sum(), 'trial')} of {whom} into {folder}")
     accuracy = f"Median accuracy: {accuracy_deg.median():.1f}°" if len(accuracy_deg) else "No check tells the accuracy"
-    out.print(f"{accuracy}. Excluded: {quality['excluded'].sum()} of {len(quality)} blocks, for {quality['rule'][0]}.")
+    excluded = f"{quality['excluded'].sum()} of {len(quality)} blocks and {counted(made.excluded_trials, 'trial')}"
+    out.print(f"{accuracy}. Excluded: {excluded}, for {quality['rule'][0]}.")
     if quality["excluded"].all():
         words = "Nothing is left to analyse. For another rule, pass --max-error or --max-loss."
         out.print(words, style="yellow", soft_wrap=False)
@@ -81,22 +83,14 @@ def export(
     }
     for model, remark in remarks.items():
         if names := list(quality["participant"][quality["model"] == model].unique()):
-            out.print(remark.format(_some(names)), style="yellow", soft_wrap=False)
+            out.print(remark.format(some(names)), style="yellow", soft_wrap=False)
     if made.doubtful_areas:
-        words = f"Too small or too close for some participants' error: {_some(list(made.doubtful_areas))}."
+        words = f"Too small or too close for some participants' error: {some(list(made.doubtful_areas))}."
         out.print(words, style="yellow", soft_wrap=False)
     if made.has_areas and not areas:
         out.print("The areas are those that the sessions were recorded with. For others, pass --areas.")
     if made.left_out:
-        words = f"Left out {counted(len(made.left_out), 'session')}: {_some(list(made.left_out))}."
-        out.print(
-            f"{words} {'quality.csv' if format == 'csv' else 'README'} says why.", style="bold red", soft_wrap=False
-        )
+        words = f"Left out {counted(len(made.left_out), 'session')}: {some(list(made.left_out))}."
+        out.print(f"{words} The messages above say why.", style="bold red", soft_wrap=False)
     if format == "csv":
         out.print(f"Next: open {folder / 'report.html'}")
-
-
-def _some(names: list[str]) -> str:
-    return joined(
-        names if len(names) <= MOST_NAMES else [*names[:MOST_NAMES], f"{len(names) - MOST_NAMES} more"], "and"
-    )

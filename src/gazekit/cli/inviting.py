@@ -9,7 +9,7 @@ import typer
 from gazekit.cli.console import next_step, out
 from gazekit.cli.options import DEFAULT_STUDY, PublicUrlOption, StudyOption
 from gazekit.errors import GazekitError
-from gazekit.wording import listed
+from gazekit.wording import counted, joined, listed
 
 if TYPE_CHECKING:
     from gazekit.collector.links.link import Link
@@ -26,16 +26,20 @@ def invite(
     participant: Annotated[str | None, typer.Option(metavar="p,q", help="The same as naming them.")] = None,
     count: Annotated[int, typer.Option(min=0, max=10_000, help="So many more, named p01, p02 and so on.")] = 0,
     is_open: Annotated[bool, typer.Option("--open", help="One link for Prolific or SONA.")] = False,
-    places: Annotated[int, typer.Option(min=1, help="How many may join through the open link.")] = 200,
+    places: Annotated[
+        int | None, typer.Option(min=1, help="How many may record through the open link. At first: 200.")
+    ] = None,
     completion_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where they go when all is done. {id} in it becomes their id.")
     ] = None,
-    devices: Annotated[str | None, typer.Option(metavar="phone,laptop", help="Default: any one.")] = None,
-    days: Annotated[int, typer.Option(help="On how many days each device is asked for.")] = 1,
-    protocol: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Default: that of gazekit serve.")] = None,
-    expires: Annotated[float, typer.Option(metavar="DAYS", min=0, max=3650, help="From now.")] = 30,
-    minutes: Annotated[float, typer.Option(help="Each participant's quota of recording.")] = 120,
-    megabytes: Annotated[float, typer.Option(help="Each participant's quota of disk.")] = 2000,
+    devices: Annotated[str | None, typer.Option(metavar="phone,laptop", help="At first: any one.")] = None,
+    days: Annotated[int | None, typer.Option(help="On how many days each device is asked for. At first: 1.")] = None,
+    protocol: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="At first: that of gazekit serve.")] = None,
+    expires: Annotated[
+        float | None, typer.Option(metavar="DAYS", min=0, max=3650, help="From now. At first: 30.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Each participant's quota of recording. At first: 120.")] = None,
+    megabytes: Annotated[float | None, typer.Option(help="Each participant's quota of disk. At first: 2000.")] = None,
     public_url: PublicUrlOption = None,
     folder: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="For links.html, with QR codes, and links.csv.")
@@ -46,21 +50,21 @@ def invite(
     ] = None,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Make personal links, with which participants record from anywhere. With no one named, list the links."""
-    from gazekit.collector.links.link import Terms
+    """Make personal links, with which participants record from anywhere. With no one named, list the links.
+
+    Whoever has a link already keeps it, with every term that you don't name.
+    """
+    from gazekit.collector.links import sheets
     from gazekit.collector.links.store import LinkStore
     from gazekit.recording.stimuli import protocol_for
     from gazekit.recording.study import Study
-    from gazekit.storage import validated
     from gazekit.workflows import invite as workflow
 
     _refuse_ignored(context)
     opened = Study(study)
     store, given_address = LinkStore(opened), public_url and workflow.checked_address(public_url)
     if find is not None:
-        if not store.of(pseudonym := store.pseudonym(find)):
-            raise GazekitError("Nobody with that id has joined, or they have withdrawn.")
-        out.print(pseudonym)
+        out.print(workflow.pseudonym_of(opened, find))
         return
     if revoke is not None:
         workflow.revoke(opened, listed(revoke))
@@ -68,27 +72,23 @@ def invite(
         return
     participants = listed(",".join([*(names or []), participant or ""]))
     if participants or count or is_open:
-        asked = {
-            "expires_utc": datetime.now(UTC) + timedelta(expires),
-            "minutes": minutes,
-            "megabytes": megabytes,
-            "devices": list(dict.fromkeys(listed((devices or "").lower()))),
-            "days": days,
-            "protocol": protocol and protocol_for(opened, protocol),
-            "completion_url": completion_url,
+        terms = {
+            "expires": ("expires_utc", datetime.now(UTC) + timedelta(expires or 0)),
+            "minutes": ("minutes", minutes),
+            "megabytes": ("megabytes", megabytes),
+            "devices": ("devices", list(dict.fromkeys(listed((devices or "").lower())))),
+            "days": ("days", days),
+            "protocol": ("protocol", protocol_for(opened, protocol) if protocol else None),
+            "completion_url": ("completion_url", completion_url or None),
         }
-        if days > 1 and days > expires:
-            raise GazekitError(f"Links that expire in {expires:g} days can't last for {days}. Pass a larger --expires.")
-        terms = validated(Terms, asked, "invite")
-        links = workflow.invite(opened, participants, terms, places if is_open else None, count)
+        named = dict(term for option, term in terms.items() if context.params[option] is not None)
+        links = workflow.invite(opened, participants, named, more=count, is_open=is_open, places=places)
     elif not (links := [link for link in store.all() if link.may_withdraw and not link.is_withdrawn]):
         raise GazekitError("The study has no links yet. Name participants, or pass --count 20 or --open.")
     if given_address:
         store.remember_address(given_address)
-    address, folder = store.address or workflow.LOCAL_ADDRESS, folder or store.to_print
-    for link in links:
-        out.print(f"{link.participant or workflow.OPEN}  {workflow.url_of(link, address)}  {_remark(link)}".rstrip())
-    workflow.write_sheets([link for link in links if not (link.is_revoked or link.is_expired)], address, folder)
+    _print_links(links, store.address)
+    sheets.write_sheets(store, links, folder := folder or sheets.usual_folder(store))
     out.print(f"For a mail merge, and with QR codes to print: links.csv and links.html in {folder}")
     out.print("Each link is a password: send it to its owner alone.")
     if is_open:
@@ -96,6 +96,33 @@ def invite(
     if not store.address:
         out.print("These links work only on this computer. For others, pass --public-url.")
     next_step("serve", study, *(["--public-url", given_address] if given_address else []))
+
+
+def _print_links(links: "list[Link]", address: str | None) -> None:
+    """Links with the same terms stand together, above those."""
+    from gazekit.collector.links.sheets import OPEN, url_of
+
+    by_terms: dict[str, list[Link]] = {}
+    for link in links:
+        by_terms.setdefault(_terms_in_words(link), []).append(link)
+    for terms, alike in by_terms.items():
+        for link in alike:
+            out.print(f"{link.participant or OPEN}  {url_of(link, address)}  {_remark(link)}".rstrip())
+        out.print(f"  Terms: {terms}" if len(alike) == 1 else f"  Terms of these {len(alike):,} links: {terms}")
+
+
+def _terms_in_words(link: "Link") -> str:
+    terms = link.terms
+    parts = [counted(link.places, "place")] if link.places else []
+    parts += [
+        f"protocol {terms.protocol.name}" if terms.protocol else "the protocol of gazekit serve",
+        f"on a {joined(terms.devices, 'and a')}" if terms.devices else "on any one device",
+        counted(terms.days, "day"),
+        f"up to {counted(terms.minutes, 'minute')} and {terms.megabytes:,g} MB",
+        f"until {terms.expires_utc:%Y-%m-%d %H:%M} UTC",
+        f"completion address {terms.completion_url}" if terms.completion_url else "no completion address",
+    ]
+    return "; ".join(parts)
 
 
 def _refuse_ignored(context: Any) -> None:
@@ -110,4 +137,6 @@ def _refuse_ignored(context: Any) -> None:
 
 
 def _remark(link: "Link") -> str:
-    return "(revoked)" if link.is_revoked else "(expired)" if link.is_expired else ""
+    if link.is_revoked:
+        return "(revoked)"
+    return "(expired; to renew it, pass --expires)" if link.is_expired else ""

@@ -31,6 +31,9 @@ def status(study: StudyOption = DEFAULT_STUDY) -> None:
     print_table("Usable samples", ["Participant", *found.devices], rows)
     gaps = len(found.participants) * len(found.devices) - len(found.cells)
     out.print(f"Gaps: {gaps}. The study takes {decimal(found.study_bytes)}; {decimal(found.free_bytes)} are free.")
+    for folder in found.exports_with_forgotten:
+        words = f"The export {folder} has a participant who is forgotten. Export into it again, or delete it."
+        out.print(words, style="yellow")
     if any(cell.unbuilt_events for cell in found.cells.values()):
         next_step("build-dataset", study)
     elif found.gaps_to_record and not found.has_links:  # people with links record at home, on what they have
@@ -74,7 +77,7 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask before removing.")] = False,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Remove a participant's recordings, their samples and every fit that saw them."""
+    """Remove a participant's recordings, their samples, their rows in its exports and every fit that saw them."""
     from gazekit.recording.study import Study
     from gazekit.workflows import forget as workflow
 
@@ -86,12 +89,15 @@ def forget(
         *(f"{counted(n, 'sample')} from {path}" for path, n in traces.samples.items()),
         *traces.sessions,
         *traces.fits,
+        *traces.unfinished,
+        *(f"their rows in the export {folder}" for folder in traces.exports),
+        *(f"all of {inner_name} in the copy {inner.root}" for inner, inner_name in traces.inner_studies),
     ]:
         out.print(f"  {line}")
     if not yes and not (interactive() and typer.confirm("It can't be undone. Remove them?")):
         raise GazekitError("Nothing was removed. To confirm, pass --yes.")
     workflow.forget(opened, name)
-    out.print(f"Forgot {name}. Copies that you have made are untouched, but can't be imported again.")
+    out.print(f"Forgot {name}. Copies outside the study are untouched, but can't be imported again.")
     for other in traces.renamed_to:
         out.print(
             f"Sessions that were {name}'s are now {other}'s, and are kept. To remove them: gazekit forget {other}"

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gazekit.dataset.keys import Keys
-from gazekit.dataset.manifest import MANIFEST_FILE, Manifest
+from gazekit.dataset.manifest import CARD_FILE, MANIFEST_FILE, REPORT_FILE, Manifest
 from gazekit.errors import DamagedFileError, GazekitError
-from gazekit.own_files import OwnFiles
+from gazekit.own_files import OwnFiles, is_edited, set_aside
 from gazekit.recording.names import checked_name
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study
@@ -82,12 +82,19 @@ class Folders:
     @property
     def is_own(self) -> bool:
         """A folder under another name that also has a user's files is theirs, whatever they have copied into it."""
-        has_shards, has_manifest = any(self.dataset.glob(_SHARDS)), False
-        with suppress(DamagedFileError, NotADirectoryError):
-            has_manifest = bool(Manifest.read(self.dataset / MANIFEST_FILE))
         if self.dataset.name in _USUAL_NAMES or self.work.is_dir():
-            return has_shards or has_manifest
-        return has_shards and has_manifest and not DATASET_FILES.foreign(self.dataset)
+            return self.has_shards or self.has_manifest
+        return self.has_shards and self.has_manifest and not DATASET_FILES.foreign(self.dataset)
+
+    @property
+    def has_shards(self) -> bool:
+        return any(self.dataset.glob(_SHARDS))
+
+    @property
+    def has_manifest(self) -> bool:
+        with suppress(DamagedFileError, NotADirectoryError):
+            return bool(Manifest.read(self.dataset / MANIFEST_FILE))
+        return False
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
@@ -102,6 +109,14 @@ class Folders:
             raise
         if self._outgoing.exists():
             self._outgoing.rename(self._previous)
+
+    def keep_edited_card(self) -> None:
+        """People write into it before they publish a data set."""
+        sha256 = None
+        with suppress(DamagedFileError):
+            sha256 = Manifest.read(self.dataset / MANIFEST_FILE).card_sha256
+        if is_edited(self.dataset / CARD_FILE, sha256, self.dataset / REPORT_FILE):
+            set_aside(self.dataset / CARD_FILE)
 
     def tidy(self, kept: Collection[Path]) -> None:
         """Removes all work but the folders in `kept`."""

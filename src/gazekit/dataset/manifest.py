@@ -107,3 +107,5 @@ class BuiltSession(Stored):
 class Manifest(Stored):
     settings: BuildSettings
     sessions: list[BuiltSession]
+    card_sha256: str | None = None
+    """By it, a card that its researcher has edited is known."""

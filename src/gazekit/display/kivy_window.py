@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from gazekit.display.screens import Monitor
-from gazekit.display.window import Window, font_file, left_edge, mirrored_preview, scaled_picture
+from gazekit.display.window import Window, font_of, left_edge, mirrored_preview, scaled_picture
 from gazekit.errors import GazekitError, import_extra
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Picture, Press, Shape, Stage, Text
@@ -159,7 +159,7 @@ def _open(monitor: Monitor) -> tuple[Any, Any]:
 def _texture(text: Text, scale: float) -> Any:
     from kivy.core.text import Label
 
-    label = Label(text=text.text, font_size=round(text.size * scale), font_name=str(font_file(text)))
+    label = Label(text=text.text, font_size=round(text.size * scale), font_name=str(font_of(text)))
     label.refresh()
     label.texture.bind()  # Kivy fills a texture only on its first use, by which time the label would be gone
     return label.texture

@@ -12,7 +12,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
 from gazekit.display.screens import Monitor
-from gazekit.display.window import Window, font_file, left_edge, mirrored_preview, scaled_picture
+from gazekit.display.window import Window, font_of, left_edge, mirrored_preview, scaled_picture
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import SHORTCUTS, Box, Circle, Key, Picture, Point, Press, Shape, Stage, Text
 from gazekit.video.camera import now_ns
@@ -195,7 +195,7 @@ def _rect(box: Box, scale: float) -> pygame.Rect:
 
 @lru_cache(256)
 def _rendered(text: Text, scale: float) -> pygame.Surface:
-    image = _font(font_file(text), round(text.size * scale)).render(text.text, True, text.colour)
+    image = _font(font_of(text), round(text.size * scale)).render(text.text, True, text.colour)
     if text.cell_width and text.text:
         return pygame.transform.smoothscale(image, (len(text.text) * text.cell_width * scale, image.height))
     return image

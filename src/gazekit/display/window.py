@@ -1,6 +1,5 @@
 """What the pygame and Kivy windows have in common."""
 
-import importlib.util
 import math
 import os
 from abc import ABC, abstractmethod
@@ -11,6 +10,7 @@ from typing import Self
 import cv2
 
 from gazekit.geometry.arrays import Image
+from gazekit.lettering import font_file
 from gazekit.protocols.scene import Box, Circle, Point, Press, Preview, Scene, Stage, Text
 from gazekit.video.camera import Frame, now_ns
 from gazekit.video.images import read_image
@@ -116,12 +116,8 @@ def scaled_picture(path: Path, size_px: tuple[int, int]) -> Image:
     return cv2.cvtColor(cv2.resize(picture_bgr, size_px, interpolation=method), cv2.COLOR_BGR2RGB)
 
 
-def font_file(text: Text) -> Path:
-    """DejaVu, which comes with Matplotlib and so is the same on every system."""
-    matplotlib = importlib.util.find_spec("matplotlib")
-    assert matplotlib and matplotlib.origin
-    family, style = "DejaVuSansMono" if text.cell_width else "DejaVuSans", "Bold" * text.bold + "Oblique" * text.italic
-    return Path(matplotlib.origin).parent / "mpl-data/fonts/ttf" / f"{family}{'-' * bool(style)}{style}.ttf"
+def font_of(text: Text) -> Path:
+    return font_file(bool(text.cell_width), text.bold, text.italic)
 
 
 def left_edge(text: Text, width: float) -> float:

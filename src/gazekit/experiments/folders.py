@@ -13,6 +13,7 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.own_files import OwnFiles
 from gazekit.recording.identity import Identity
 from gazekit.recording.names import checked_name, name_key
+from gazekit.recording.search import folders_with
 from gazekit.recording.study import Study
 from gazekit.runs.folders import writing_runs
 from gazekit.storage import Stored, digest
@@ -41,10 +42,6 @@ def samples_sha256(dataset: Dataset, session_ids: Iterable[str]) -> str:
     return hashlib.sha256(repr([s.keys.rows for s in dataset.sessions if s.id in wanted]).encode()).hexdigest()
 
 
-def experiments_folder(study: Study) -> Path:
-    return study.root / "experiments"
-
-
 @contextmanager
 def claimed_folder(study: Study, info: ExperimentInfo, name: str | None, overwrite: bool) -> Iterator[Path]:
     """That of the same experiment on the same samples, or a new one: other results are not written over unasked.
@@ -53,9 +50,9 @@ def claimed_folder(study: Study, info: ExperimentInfo, name: str | None, overwri
     """
     names = [checked_name("experiment", name)] if name else (f"{info.name}-{number}" for number in count(1))
     with writing_runs(study):
-        taken = {name_key(path.name): path for path in experiments_folder(study).glob("*")}
+        taken = {name_key(path.name): path for path in study.experiments.glob("*")}
         for each in names:
-            folder = taken.get(name_key(each), experiments_folder(study) / each)
+            folder = taken.get(name_key(each), study.experiments / each)
             if (is_same := _holds(folder, info)) or _is_free(folder):
                 break
         if not (is_same or overwrite or _is_free(folder)):
@@ -82,9 +79,10 @@ def _holds(folder: Path, info: ExperimentInfo) -> bool:
     return False
 
 
-def stored_experiments(study: Study) -> Iterator[tuple[Path, ExperimentInfo | None]]:
-    """None for a damaged one. A folder of the user's own has no trials."""
-    for path in sorted(experiments_folder(study).glob(f"*/{EXPERIMENT_FILE}")):
+def stored_experiments(study: Study, anywhere: bool = False) -> Iterator[tuple[Path, ExperimentInfo | None]]:
+    """None for a damaged one. A folder of the user's own has no trials. With `anywhere`, also those that were moved."""
+    folders = folders_with(study, EXPERIMENT_FILE) if anywhere else sorted(study.experiments.glob("*/"))
+    for path in filter(Path.is_file, (folder / EXPERIMENT_FILE for folder in folders)):
         try:
             yield path.parent, ExperimentInfo.read(path)
         except DamagedFileError:
@@ -96,7 +94,7 @@ def experiments_of(study: Study, participant: Identity) -> list[Path]:
     """Those that have results of theirs. A damaged one may have anybody's."""
     return [
         folder
-        for folder, info in stored_experiments(study)
+        for folder, info in stored_experiments(study, anywhere=True)
         if info is None or participant.is_among(dict.fromkeys(info.participants, info.session_ids))
     ]
 

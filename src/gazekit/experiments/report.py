@@ -1,5 +1,6 @@
 """An experiment's CSV tables and plots, and its page with those, the tests and a methods paragraph."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -90,4 +91,4 @@ def _written(folder: Path, number: int, plot: Plot) -> Picture:
     dates = {"svg": "Date", "pdf": "CreationDate"}
     for format, date in dates.items():
         write_whole(folder / f"plot-{number}.{format}", encoded(plot.figure, format, metadata={date: None}))
-    return Picture(picture(plot.figure).content, plot.caption, files=[f"plot-{number}.{format}" for format in dates])
+    return replace(picture(plot.figure, plot.caption), files=[f"plot-{number}.{format}" for format in dates])

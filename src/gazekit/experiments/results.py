@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from gazekit.dataset.schema import GAZE, KEY, PAIR
 from gazekit.errors import DamagedFileError, GazekitError, unknown
 from gazekit.experiments import statistics
-from gazekit.experiments.folders import EXPERIMENT_FILE, ExperimentInfo, experiments_folder
+from gazekit.experiments.folders import EXPERIMENT_FILE, ExperimentInfo
 from gazekit.experiments.trials import COUNTS, Trial
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
@@ -113,14 +113,14 @@ class Experiment:
 
 def load_experiment(study: Study, name: str | Path) -> Experiment:
     """An experiment by its folder's name or path."""
-    folders = [path.parent for path in sorted(experiments_folder(study).glob(f"*/{EXPERIMENT_FILE}"))]
+    folders = [path.parent for path in sorted(study.experiments.glob(f"*/{EXPERIMENT_FILE}"))]
     named = [folder for folder in folders if name_key(folder.name) == name_key(str(name))]
     named = named or [folder for folder in folders if folder.name.rpartition("-")[0] == str(name)]
     if len(named) == 1:
         (folder,) = named
     elif (Path(name) / EXPERIMENT_FILE).is_file():
         folder = Path(name)
-        if (parent := folder.resolve().parent).name == experiments_folder(study).name:
+        if (parent := folder.resolve().parent).name == study.experiments.name:
             study = Study(parent.parent)
     else:
         raise unknown("experiment", str(name), [folder.name for folder in folders], "To run one: gazekit experiment")

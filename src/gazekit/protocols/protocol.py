@@ -37,6 +37,13 @@ class Protocol(Settings):
         step = self.step[position.step]
         return trial is None or (isinstance(step, Trials) and 0 <= trial.number < len(step.loaded))
 
+    def own_texts(self) -> list[str]:
+        """What its author has written for the participant to read."""
+        stimuli = (stimulus for step in self.step if isinstance(step, Trials) for stimulus in step.loaded)
+        return [step.instructions for step in self.step if step.instructions] + [
+            " ".join(stimulus.lines) for stimulus in stimuli if stimulus.lines
+        ]
+
     def share_done(self, position: Position) -> float:
         if position.step >= len(self.step):
             return 1

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from gazekit.protocols.card_input import Arrival, CardInput
+from gazekit.protocols.card_input import SETTLE_NS, Arrival, CardInput
 from gazekit.protocols.cards import (
     CONFIRMATION,
     Advice,
@@ -39,6 +39,8 @@ class Runner:
         self._onset_ns: int | None = None
         self._last_tick_ns = self._active_ns = 0
         self._typed_ns = -TYPING_NS
+        self._heeded_ns = -SETTLE_NS
+        """When a press last changed the scene. The second half of a double tap must not end the trial that follows."""
         self._last_press: Press | None = None
         self._has_recorded = last_scene_id > 0
         self._card: Card | None = None
@@ -80,13 +82,16 @@ class Runner:
                 waiting.shown_ns = time_ns
 
     def is_event(self, press: Press) -> bool:
-        """Whether it could tell where the person looks. One that pauses does not, nor typing that runs on."""
+        """Whether it could tell where the person looks. A pause does not, nor typing or tapping that runs on."""
+        if self.scene.trial and press.time_ns - self._heeded_ns < SETTLE_NS:
+            return False
         is_typing = press.key == "other" and not press.point_px and press.time_ns - self._typed_ns < TYPING_NS
         return press.kind != "text" and not self._pauses(press) and not (is_typing and self.scene.source == "explicit")
 
     def press(self, press: Press) -> None:
         if self.completed or self.finished:
             return
+        scene_id = self.scene_id
         if self._card:
             self._press_card(self._card, press)
         elif self._pauses(press):
@@ -95,6 +100,8 @@ class Runner:
             self._advance(press)
         elif self._onset_ns is not None and press.time_ns >= self._onset_ns and (press.text or self.is_event(press)):
             self._advance(replace(press, time_ns=press.time_ns - self._onset_ns))
+        if self.scene_id != scene_id:
+            self._heeded_ns = press.time_ns
         self._last_press, self._typed_ns = press, press.time_ns if press.text.strip() else self._typed_ns
 
     def tick(self, now_ns: int) -> None:
@@ -135,17 +142,22 @@ class Runner:
             self._show(Scene((), duration_ns=1) if self.protocol.brief else farewell_scene(self.stage))
             return
         step = self.protocol.step[position.step]
-        self._script = step.rest(self.stage, random.Random(f"{self.seed}/{position.step}"), position)
-        first = next(self._script, None)
-        if first is None:
+        if not self._begin_script(position):
             self.go_to(Position(position.step + 1))
             return
-        self._content = first
         title, text = step.introduction(self.stage)
         if self.protocol.brief and not (self.advice.blocks or self._card):
             self._show_content()
         else:
             self._show_card(Card(title, step.instructions or text, "Continue" if position.done else "Start"))
+
+    def _begin_script(self, position: Position) -> bool:
+        """False if nothing of the step is left."""
+        rng = random.Random(f"{self.seed}/{position.step}")
+        self._script = self.protocol.step[position.step].rest(self.stage, rng, position)
+        first = next(self._script, None)
+        self._content = first or self._content
+        return first is not None
 
     def _pauses(self, press: Press) -> bool:
         """Some remotes send Backspace for Back, which only an activity has a use for."""
@@ -186,6 +198,8 @@ class Runner:
     def _show_card(self, card: Card, arrival: Arrival | None = None) -> None:
         is_pressing = self.scene.source == "implicit"
         usual: Arrival = "unasked" if is_pressing else "expected" if self._has_recorded else "first"
+        if self._content.trial:  # it is shown again from its fixation cross
+            self._begin_script(self.position)
         self._card, self._confirmation = card, None
         self._card_input = CardInput(self.stage, arrival or usual, self._last_press)
         self._show_again(card)

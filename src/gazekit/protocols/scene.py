@@ -106,6 +106,8 @@ class Text:
     italic: bool = False
     cell_width: float = 0
     """Where given, the font is monospaced and each character takes this width, so the caret's place is known."""
+    right_to_left: bool = False
+    """The direction of its paragraph, which decides where its punctuation and any Latin words stand."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """What a trial shows, and its areas of interest. Lengths are the stimulus's own pixels, from its top left."""
 
-import textwrap
-from unicodedata import east_asian_width
+from dataclasses import replace
 
 from pydantic import Field
 
+from gazekit.lettering import runs_right_to_left, wrap
 from gazekit.protocols.scene import Box, Point, Text
 from gazekit.storage import Settings
 
@@ -21,6 +21,8 @@ class Stimulus(Settings):
     name: str
     file: str | None = Field(None, pattern=r"^[0-9a-f]{24}\.(png|jpg)$")
     """In the study's `stimuli`."""
+    image: str | None = None
+    """The name of the researcher's own file, by which a file of areas may name it too."""
     lines: tuple[str, ...] = ()
     size_px: tuple[int, int]
     seconds: float | None = None
@@ -35,14 +37,14 @@ class Stimulus(Settings):
     def texts(self, box: Box, colour: str) -> list[Text]:
         """Its lines, centred, where it is shown in `box`."""
         scale = box.width / self.size_px[0]
+        right_to_left = runs_right_to_left("".join(self.lines))
+        style = Text(box.centre[0], 0, "", LETTER_PX * scale, colour, right_to_left=right_to_left)
         return [
-            Text(box.centre[0], box.y + (row + 0.5) * LINE_PX * scale, line, LETTER_PX * scale, colour)
-            for row, line in enumerate(self.lines)
+            replace(style, y=box.y + (row + 0.5) * LINE_PX * scale, text=line) for row, line in enumerate(self.lines)
         ]
 
 
 def lines_of(text: str) -> tuple[str, ...]:
-    """Chinese and Japanese letters, and capitals, take more room."""
-    wide = sum(east_asian_width(letter) in "WF" for letter in text) + 0.3 * sum(map(str.isupper, text))
-    letters = round(LETTERS_A_LINE * len(text) / (len(text) + wide)) if text else LETTERS_A_LINE
-    return tuple(line for part in text.splitlines() for line in textwrap.wrap(part, letters) or [""])
+    """Capitals take more room."""
+    letters = round(LETTERS_A_LINE / (1 + 0.3 * sum(map(str.isupper, text)) / max(len(text), 1)))
+    return tuple(line for part in text.splitlines() for line in wrap(part, letters) or [""])

@@ -1,8 +1,8 @@
 """Small groups of shapes that several scenes use."""
 
-import textwrap
 from dataclasses import replace
 
+from gazekit.lettering import runs_right_to_left, wrap
 from gazekit.protocols.scene import INK, Box, Shape, Text
 
 LINE_SPACING = 1.45
@@ -14,11 +14,9 @@ def paragraph(
     text: str, centre_x: float, top: float, width: float, size: float, colour: str = INK, bold: bool = False
 ) -> list[Text]:
     """Centred lines that fit into `width`."""
-    lines = textwrap.wrap(text, max(8, int(width / (size * _MEAN_LETTER_WIDTH[bold]))))
-    return [
-        Text(centre_x, top + (row + 0.5) * LINE_SPACING * size, line, size, colour, bold=bold)
-        for row, line in enumerate(lines)
-    ]
+    lines = wrap(text, max(8, int(width / (size * _MEAN_LETTER_WIDTH[bold]))))
+    style = Text(centre_x, 0, "", size, colour, bold=bold, right_to_left=runs_right_to_left(text))
+    return [replace(style, y=top + (row + 0.5) * LINE_SPACING * size, text=line) for row, line in enumerate(lines)]
 
 
 def button(box: Box, label: str, size: float, fill: str, colour: str, bold: bool = True) -> list[Shape]:

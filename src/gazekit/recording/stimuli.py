@@ -1,28 +1,23 @@
 """Reads the stimuli that a protocol names, and keeps their pictures in the study under the hashes of their bytes."""
 
 import hashlib
-import re
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from gazekit.errors import GazekitError
-from gazekit.ordering import natural_key
 from gazekit.protocols.protocol import Protocol, load_protocol
-from gazekit.protocols.steps.trials import MAX_SECONDS, MAX_TRIALS, Trials
-from gazekit.protocols.stimulus import LINE_PX, MAX_LINES, TEXT_WIDTH_PX, Area, Stimulus, lines_of
+from gazekit.protocols.steps.trials import Trials
+from gazekit.protocols.stimulus import LINE_PX, MAX_LINES, TEXT_WIDTH_PX, Stimulus, lines_of
 from gazekit.recording.areas import AREAS_FILE, read_areas
+from gazekit.recording.stimulus_lists import Listed, left_out_of, listed_stimuli
 from gazekit.recording.study import Study
 from gazekit.storage import file_sha256, write_whole
-from gazekit.table_file import read_table, read_text
-from gazekit.video.images import IMAGE_SUFFIXES, for_showing, upright_size
+from gazekit.video.showing import for_showing, shown_size
+from gazekit.wording import counted, joined, some
 
-COLUMNS = ("image", "text", "name", "seconds", "condition")
-MAX_NAME_LETTERS = 60
-_CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_Found = list[tuple[Stimulus, Path | None]]
-"""Each with its image's file."""
+_log = logging.getLogger(__name__)
 
 
 def protocol_for(study: Study, name_or_file: str | Path) -> Protocol:
@@ -30,25 +25,20 @@ def protocol_for(study: Study, name_or_file: str | Path) -> Protocol:
     protocol, folder = load_protocol(name_or_file), Path(name_or_file).parent
     steps = {number: step for number, step in enumerate(protocol.step) if isinstance(step, Trials)}
     paths = {number: folder / step.stimuli.replace("\\", "/") for number, step in steps.items()}
-    found = {number: _read(path, Path(name_or_file)) for number, path in paths.items()}
-    by_name: dict[str, tuple[object, ...]] = {}
-    for stimulus, image in (each for of_step in found.values() for each in of_step):
-        content = stimulus.lines, image and hashlib.sha256(image.read_bytes()).digest()
-        if by_name.setdefault(stimulus.name, content) != content:
-            raise GazekitError(f"{name_or_file} has two different stimuli named {stimulus.name}. Rename one.")
-    areas: dict[str, tuple[Area, ...]] = {}
-    for file in dict.fromkeys(filter(None, map(_areas_beside, paths.values()))):
-        beside = [each for number, path in paths.items() if _areas_beside(path) == file for each, _ in found[number]]
-        areas |= read_areas(file, {each.name: each.size_px for each in beside}, stimuli_beside(file))
-    whole = list(protocol.step)
+    if missing := [path for path in paths.values() if not path.exists()]:
+        raise GazekitError(f"{name_or_file}: the stimuli {missing[0]} are missing. Name a folder or a CSV file.")
+    listed = {path: listed_stimuli(path) for path in dict.fromkeys(paths.values())}
+    stimuli = {path: _with_areas(path, own) for path, own in listed.items()}
+    _require_own_names(name_or_file, [each for own in listed.values() for each in own])
+    whole, keep = list(protocol.step), cache(_keep)
     for number, step in steps.items():
         loaded = [
-            stimulus.model_copy(
-                update={"file": image and _keep(study, image, step.background), "areas": areas.get(stimulus.name, ())}
-            )
-            for stimulus, image in found[number]
+            stimulus.model_copy(update={"file": each.image and keep(study, each.image, step.background)})
+            for each, stimulus in zip(listed[paths[number]], stimuli[paths[number]], strict=True)
         ]
         whole[number] = step.model_copy(update={"loaded": tuple(loaded)})
+    for path, own in stimuli.items():
+        _log.info("%s", _in_words(path, own))
     return protocol.model_copy(update={"step": tuple(whole)})
 
 
@@ -67,68 +57,35 @@ def damaged_pictures(study: Study, files: Iterable[str]) -> list[str]:
     ]
 
 
-def stimuli_beside(file: Path) -> set[str]:
-    """The names of those in a file's folder, which another protocol may show."""
-    return {path.name for path in file.parent.glob("*") if _is_stimulus(path)}
+def _with_areas(path: Path, listed: Sequence[Listed]) -> list[Stimulus]:
+    """The stimuli of a folder or a list, with the areas that lie beside it."""
+    stimuli, folder = list(map(_stimulus, listed)), path if path.is_dir() else path.parent
+    if not (file := next((each for each in folder.iterdir() if each.name.lower() == AREAS_FILE), None)):
+        return stimuli
+    areas = read_areas(file, stimuli, images={each.name: each.image for each in listed if each.image})
+    return [stimulus.model_copy(update={"areas": areas.get(stimulus.name, ())}) for stimulus in stimuli]
 
 
-def _read(path: Path, protocol_file: Path) -> _Found:
-    if not path.exists():
-        raise GazekitError(f"{protocol_file}: the stimuli {path} are missing. Name a folder or a CSV file.")
-    found = _of_folder(path) if path.is_dir() else _of_table(path)
-    if not found:
-        raise GazekitError(f"{path} has no image or text.")
-    return found
+def _stimulus(listed: Listed) -> Stimulus:
+    details = {"name": listed.name, "seconds": listed.seconds, "condition": listed.condition}
+    if listed.image is None:
+        if not 0 < len(lines := lines_of(listed.text)) <= MAX_LINES:
+            raise GazekitError(
+                f"{listed.place}: a text takes 1 to {MAX_LINES} lines, and this one {len(lines)}. Split it into trials."
+            )
+        return Stimulus(lines=lines, size_px=(TEXT_WIDTH_PX, LINE_PX * len(lines)), **details)
+    try:
+        return Stimulus(image=listed.image.name, size_px=shown_size(listed.image), **details)
+    except GazekitError as error:
+        raise GazekitError(str(error) if listed.place in str(error) else f"{listed.place}: {error}") from error
 
 
-def _of_folder(folder: Path) -> _Found:
-    paths = sorted(filter(_is_stimulus, folder.iterdir()), key=lambda path: natural_key(path.name))
-    _require_few(folder, len(paths))
-    found: _Found = []
-    for path in paths:
-        try:
-            is_text = path.suffix.lower() == ".txt"
-            found.append((_text(path.name, read_text(path)), None) if is_text else (_image(path.name, path), path))
-        except GazekitError as error:
-            raise GazekitError(str(error) if str(path) in str(error) else f"{path}: {error}") from error
-    return found
-
-
-def _of_table(path: Path) -> _Found:
-    table = read_table(path, (), COLUMNS)
-    _require_few(path, len(table))
-    found: _Found = []
-    for row, seconds in enumerate(table.numbers("seconds", may_be_empty=True).tolist()):
-        image, text, name, _, condition = (str(table.cells[column][row]) for column in COLUMNS)
-        file = path.parent / image.replace("\\", "/") if image else None
-        try:
-            if bool(image) == bool(text):
-                raise GazekitError("a trial has either an image or a text.")
-            if seconds < 0.1 or seconds > MAX_SECONDS:
-                raise GazekitError(f"seconds must be from 0.1 to {MAX_SECONDS}.")
-            stimulus = _image(name or file.name, file) if file else _text(name or _name_of(text), text)
-        except GazekitError as error:
-            raise table.fault(row, str(error)) from error
-        details = {"seconds": None if np.isnan(seconds) else seconds, "condition": condition}
-        found.append((stimulus.model_copy(update=details), file))
-    return found
-
-
-def _image(name: str, path: Path) -> Stimulus:
-    return Stimulus(name=name, size_px=upright_size(path))
-
-
-def _text(name: str, text: str) -> Stimulus:
-    lines = lines_of(_CONTROL_CODES.sub(" ", text).strip())
-    if not 0 < len(lines) <= MAX_LINES:
-        raise GazekitError(f"a text takes 1 to {MAX_LINES} lines, and this one {len(lines)}. Split it into trials.")
-    return Stimulus(name=name, lines=lines, size_px=(TEXT_WIDTH_PX, LINE_PX * len(lines)))
-
-
-def _name_of(text: str) -> str:
-    words = " ".join(_CONTROL_CODES.sub(" ", text).split())
-    is_short = len(words) <= MAX_NAME_LETTERS
-    return words if is_short else f"{words[:MAX_NAME_LETTERS]}… {hashlib.sha256(text.encode()).hexdigest()[:4]}"
+def _require_own_names(protocol_file: str | Path, listed: Iterable[Listed]) -> None:
+    by_name: dict[str, object] = {}
+    for each in listed:
+        content = file_sha256(each.image) if each.image else lines_of(each.text)
+        if by_name.setdefault(each.name, content) != content:
+            raise GazekitError(f"{protocol_file} has two different stimuli named {each.name}. Rename one.")
 
 
 def _keep(study: Study, image: Path, background: str) -> str:
@@ -138,15 +95,18 @@ def _keep(study: Study, image: Path, background: str) -> str:
     return path.name
 
 
-def _require_few(path: Path, count: int) -> None:
-    if count > MAX_TRIALS:
-        raise GazekitError(f"{path} has {count:,} trials, and a step takes at most {MAX_TRIALS:,}.")
-
-
-def _is_stimulus(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES | {".txt"} and path.name[0] != "."
-
-
-def _areas_beside(stimuli: Path) -> Path | None:
-    folder = stimuli if stimuli.is_dir() else stimuli.parent
-    return next((path for path in folder.iterdir() if path.name.lower() == AREAS_FILE), None)
+def _in_words(path: Path, stimuli: Sequence[Stimulus]) -> str:
+    """What was found, so that the researcher sees a trial too many or too few before anybody starts."""
+    texts, kinds = [each.name for each in stimuli if each.lines], []
+    if pictures := len(stimuli) - len(texts):
+        kinds.append(counted(pictures, "picture"))
+    if texts:
+        kinds.append(counted(len(texts), "text") + (f" ({some(texts)})" if pictures else ""))
+    words = f"{path} has {counted(len(stimuli), 'trial')}: {joined(kinds, 'and')}."
+    if with_areas := [each for each in stimuli if each.areas]:
+        words += f" Areas: {sum(len(each.areas) for each in with_areas)}, in {counted(len(with_areas), 'trial')}."
+    else:
+        words += " None has areas."
+    if path.is_dir() and (others := left_out_of(path)):
+        words += f" Not shown: {some(others)}."
+    return words

@@ -38,6 +38,7 @@ class Study:
         self.recordings = self.root / "recordings"
         self.devices = self.root / "devices"
         self.runs = self.root / "runs"
+        self.experiments = self.root / "experiments"
         self.stimuli = self.root / "stimuli"
         self.cache = self.root / ".cache"
 
@@ -76,6 +77,9 @@ class Study:
             with suppress(GazekitError):
                 ids.append(SessionInfo.read(file).id)
         return ids
+
+    def has_sessions(self, participant: str) -> bool:
+        return any((self.recordings / participant).glob(f"[!.]*/[!.]*/{SESSION_FILE}"))
 
     def users_of(self, device: str) -> list[str]:
         """The participants who have a session on a device of this name, or have described their own."""

@@ -4,9 +4,11 @@ No merge or import brings such a session back, and a recording or a fit that is 
 """
 
 import hashlib
+import re
 from pathlib import Path
 
 from gazekit.errors import GazekitError
+from gazekit.recording.names import name_key
 from gazekit.recording.session import SessionInfo
 from gazekit.recording.study import Study
 
@@ -30,6 +32,16 @@ def mark_forgotten(study: Study, *keys: str | None) -> None:
 
 def any_forgotten(study: Study, *keys: str | None) -> bool:
     return any(tombstone(study, key).exists() for key in keys if key)
+
+
+def retire_name(study: Study, name: str) -> None:
+    """Marks a forgotten participant's name if it is only a number, such as p07, which tells nothing of them."""
+    if re.fullmatch("p[0-9]+", name_key(name)):
+        mark_forgotten(study, f"participant {name_key(name)}")
+
+
+def is_name_retired(study: Study, name: str) -> bool:
+    return any_forgotten(study, f"participant {name_key(name)}")
 
 
 def is_forgotten(study: Study, info: SessionInfo) -> bool:

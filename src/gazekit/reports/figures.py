@@ -1,7 +1,6 @@
 """Plots in the pages' style. They need no display, and leave matplotlib's settings as they were."""
 
 import io
-import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,9 @@ from typing import Any
 import matplotlib
 from cycler import cycler
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from gazekit.lettering import undrawable_letter, wrap
 from gazekit.reports.page import Picture
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#555555")
@@ -42,13 +43,19 @@ def figure(
         yield Figure((width_in, height_in), dpi=dpi, layout=layout)
 
 
-def picture(plot: Figure, caption: str = "", comment: str | None = None) -> Picture:
-    return Picture(encoded(plot, "png", metadata={"Comment": comment}, pil_kwargs={"compress_level": 2}), caption)
+def picture(plot: Figure, caption: str = "", has_photograph: bool = False) -> Picture:
+    """For a page. Where Matplotlib can't draw its text, it is an SVG whose text the browser draws."""
+    if _has_undrawable_text(plot):
+        return Picture(encoded(plot, "svg", metadata={"Date": None}), caption, "image/svg+xml")
+    if has_photograph:
+        return Picture(encoded(plot, "jpeg", pil_kwargs={"quality": 88}), caption, "image/jpeg")
+    return Picture(encoded(plot, "png", pil_kwargs={"compress_level": 2}), caption)
 
 
 def encoded(plot: Figure, format: str, **options: Any) -> bytes:
     content = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    text_in_svg = "none" if format == "svg" and _has_undrawable_text(plot) else "path"
+    with matplotlib.rc_context(_STYLE | {"svg.fonttype": text_in_svg}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         plot.savefig(content, format=format, **options)
     return content.getvalue()
@@ -56,4 +63,8 @@ def encoded(plot: Figure, format: str, **options: Any) -> bytes:
 
 def wrapped(label: object, letters: int = LABEL_LETTERS) -> str:
     """A name of any length, on lines that leave room for the plot."""
-    return "\n".join(textwrap.wrap(str(label), letters))
+    return "\n".join(wrap(str(label), letters))
+
+
+def _has_undrawable_text(plot: Figure) -> bool:
+    return any(undrawable_letter(text.get_text()) for text in plot.findobj(Text))

@@ -1,22 +1,23 @@
 """Finds and removes what runs and unfinished fits hold of a participant."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gazekit.errors import DamagedFileError
 from gazekit.recording.identity import Identity
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
-from gazekit.runs.folders import run_folders, writing_runs
-from gazekit.runs.info import RUN_FILES
-from gazekit.runs.run import Run, readable_runs
+from gazekit.runs.folders import run_folders_anywhere, writing_runs
+from gazekit.runs.info import RUN_FILE, RUN_FILES, RunInfo
+from gazekit.runs.run import Run
 from gazekit.runs.unfinished import fits_cache, seen_by_unfinished, unfinished_fits
 from gazekit.storage import remove_while_in_use
 
 
 def stored_participants(study: Study) -> Iterator[tuple[str, list[str]]]:
     """Each name that a run or an unfinished fit has, with the ids of the sessions under it."""
-    for run in readable_runs(study):
+    for run in _readable_runs(study):
         yield from ((name, list(each.seen)) for name, each in run.info.participants.items())
         yield from (pair for fit in run.info.fits for pair in run.info.sessions_seen_by(fit).items())
     for folder in unfinished_fits(study):
@@ -29,15 +30,15 @@ def fits_of(study: Study, identity: Identity) -> list[Path]:
     found += [
         path for path in unfinished_fits(study) if (saw := seen_by_unfinished(path)) is None or identity.is_among(saw)
     ]
-    for folder in run_folders(study):
+    for folder in run_folders_anywhere(study):
         try:
-            info = Run.open(study, folder.name).info
+            info = RunInfo.read(folder / RUN_FILE)
         except DamagedFileError:
             found.append(folder)
             continue
         theirs = [folder / fit.file for fit in info.fits if identity.is_among(info.sessions_seen_by(fit))]
         found += [folder] if len(theirs) == len(info.fits) else theirs
-    return found
+    return list(dict.fromkeys(found))
 
 
 def forget_participant(study: Study, identity: Identity) -> None:
@@ -48,10 +49,16 @@ def forget_participant(study: Study, identity: Identity) -> None:
                 remove_while_in_use(folder)
             else:
                 RUN_FILES.remove(folder)
-        for run in readable_runs(study):
+        for run in _readable_runs(study):
             theirs = {name for name, each in run.info.participants.items() if identity.matches(name, each.seen)}
             if theirs or any(identity.is_among(run.info.sessions_seen_by(fit)) for fit in run.info.fits):
                 _rewrite_without(run, identity, theirs)
+
+
+def _readable_runs(study: Study) -> Iterator[Run]:
+    for folder in run_folders_anywhere(study):
+        with suppress(DamagedFileError):
+            yield Run(study, folder, RunInfo.read(folder / RUN_FILE))
 
 
 def _rewrite_without(run: Run, identity: Identity, names: set[str]) -> None:

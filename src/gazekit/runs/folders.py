@@ -6,6 +6,7 @@ from filelock import FileLock
 
 from gazekit.errors import GazekitError
 from gazekit.recording.names import checked_name, name_key
+from gazekit.recording.search import folders_with
 from gazekit.recording.study import Study
 from gazekit.runs.info import RUN_FILE
 
@@ -13,8 +14,18 @@ from gazekit.runs.info import RUN_FILE
 def run_folders(study: Study) -> list[Path]:
     """Damaged ones too, but no folder that a user has put beside them."""
     folders = {path.parent for path in study.runs.glob("[!.]*/fit-*.safetensors")}
-    described = (path for path in study.runs.glob(f"[!.]*/{RUN_FILE}") if path.parent not in folders)
-    return sorted(folders | {path.parent for path in described if b'"tool_version"' in path.read_bytes()})
+    described = (path.parent for path in study.runs.glob(f"[!.]*/{RUN_FILE}") if path.parent not in folders)
+    return sorted(folders.union(filter(_describes_a_run, described)))
+
+
+def run_folders_anywhere(study: Study) -> list[Path]:
+    """Also those that were moved or copied elsewhere in the study, the innermost first."""
+    moved = (folder for folder in folders_with(study, RUN_FILE) if folder != study.root and _describes_a_run(folder))
+    return list(dict.fromkeys([*moved, *run_folders(study)]))
+
+
+def _describes_a_run(folder: Path) -> bool:
+    return (folder / RUN_FILE).is_file() and b'"tool_version"' in (folder / RUN_FILE).read_bytes()
 
 
 def new_run_folder(study: Study, name: str | None, stem: str, overwrite: bool = False) -> Path:

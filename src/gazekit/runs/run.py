@@ -11,6 +11,7 @@ from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Grouping
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study, choose
+from gazekit.recording.tombstones import ForgottenError, any_forgotten
 from gazekit.registries import BACKBONES
 from gazekit.runs.folders import run_folders
 from gazekit.runs.info import RUN_FILE, RunInfo, StoredFit
@@ -97,6 +98,15 @@ class Run:
                 f"Run: gazekit adapt {self.name} --participant {participant} --device {device}"
             )
         return self.load(fit)
+
+    def require_not_forgotten(self, grouping: Grouping) -> None:
+        """For a fit that is in use for long. `forget` has then removed it from the disk, but not from memory."""
+        if fit := self.fit_for(grouping.participant, grouping.device):
+            one_of_each = (ids[0] for ids in self.info.sessions_seen_by(fit).values() if ids)
+            if any_forgotten(self.study, *one_of_each):
+                raise ForgottenError(
+                    "This model has been deleted, since a participant whom it knew has been forgotten."
+                )
 
     def load(self, fit: StoredFit) -> Estimator:
         if fit.file not in self._estimators:

@@ -1,5 +1,6 @@
 """A predictor's gaze for each frame of a file. Many images are shared out among workers."""
 
+import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -26,6 +27,7 @@ class Answer(NamedTuple):
     gaze: Gaze
     advice: str | None = None
     shape_error: GazekitError | None = None
+    change: float = math.inf
 
 
 class _Stretch(NamedTuple):
@@ -72,4 +74,4 @@ def _one_by_one(
         gaze = predictor.predict(image, time_ns, name)
         if draw:
             draw(image, gaze)
-        yield Answer(gaze, predictor.advice if gaze.point_px else None)
+        yield Answer(gaze, predictor.advice if gaze.point_px else None, change=predictor.change)

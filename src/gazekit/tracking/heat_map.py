@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from gazekit.geometry.arrays import Floats
 from gazekit.geometry.screen import Screen
-from gazekit.reports.figures import figure, picture
+from gazekit.reports.figures import encoded, figure
 from gazekit.storage import write_whole
 from gazekit.tracking.fixations import find_fixations
 from gazekit.tracking.gaze import Gaze
@@ -62,4 +62,4 @@ def write_heat_map(path: Path, gazes: Sequence[Gaze], screen: Screen) -> None:
         path_of = f"the first {MAX_PATH} of {len(found):,}" if len(found) > MAX_PATH else len(found)
         axes.set(xlim=(0, width), ylim=(height, 0), xlabel="x (px)", ylabel="y (px)")
         axes.set_title(f"Gaze in {len(points_px):,} frames, and {path_of} fixations")
-        write_whole(path, picture(plot, comment=MARK).content)
+        write_whole(path, encoded(plot, "png", metadata={"Comment": MARK}, pil_kwargs={"compress_level": 2}))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.outputs import require_replaceable
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.sources import Frames, open_source
+from gazekit.video.padding import repeated_frames
 
 IMAGES_TO_RECOGNISE = 3
 
@@ -102,8 +103,9 @@ def _of_frames(
             from gazekit.tracking.overlay import overlay_video
 
             draw = stack.enter_context(overlay_video(overlay, predictor))
-        found, gazes, fitted = stack.enter_context(closing(answers(predictor, frames, jobs, draw))), [], False
-        for done, (gaze, advice, shape_error) in enumerate(found, 1):
+        found, fitted = stack.enter_context(closing(answers(predictor, frames, jobs, draw))), False
+        gazes, changes = [], []
+        for done, (gaze, advice, shape_error, change) in enumerate(found, 1):
             # One stray picture must not stop a folder.
             if shape_error and (frames.timed or (done == len(frames.names) and not fitted)):
                 raise shape_error
@@ -112,12 +114,13 @@ def _of_frames(
                 on_advice(advice)
             if heat_map:
                 gazes.append(gaze)
+                changes.append(change)
             progress("Predicting", done, len(frames.names))
             yield gaze
     if heat_map:
         from gazekit.tracking.heat_map import write_heat_map
 
-        write_heat_map(heat_map, gazes, predictor.screen)
+        write_heat_map(heat_map, list(compress(gazes, ~repeated_frames(np.array(changes)))), predictor.screen)
 
 
 def _of_patches(

@@ -93,6 +93,11 @@ class Predictor:
         with self._one_thread():  # on work this small, more threads only spin
             return self._predict(frame_bgr, lens, Gaze(frame, time_ns))
 
+    @property
+    def change(self) -> float:
+        """By how many grey levels the last frame differed from the one before, around the eyes. Infinite if unknown."""
+        return self._checker.follower.change.mean
+
     def use(self, estimator: Estimator) -> None:
         """In place of the run's. It must take the same normalization."""
         self.estimator, self.readout, self._features = estimator, estimator.readout, estimator.features

@@ -1,7 +1,6 @@
 """Still images: read within limits, upright and with square pixels; and listed, encoded and decoded."""
 
 import hashlib
-import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +22,6 @@ IMAGE_SUFFIXES = frozenset(
 )
 MAX_IMAGE_BYTES = 200_000_000
 MAX_IMAGE_PIXELS = 80_000_000
-MAX_SHOWN_PX = 3840
 JPEG_QUALITY = 92
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
 _NOT_IN_OPENCV = ("AVIF", "HEIF")
@@ -42,13 +40,13 @@ class UnreadableImageError(GazekitError):
 
 def check_image(path: Path) -> PixelShape:
     """Refuses, from its header alone, a file that is no image or is past the limits."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         return _pixel_shape(image)
 
 
 def read_image(path: Path) -> Image:
     """(height, width, 3) BGR, turned as its metadata says. Grey, 16-bit and transparent images are converted."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         if image.format in _NOT_IN_OPENCV:
             return cv2.cvtColor(np.asarray(PIL.ImageOps.exif_transpose(image).convert("RGB")), cv2.COLOR_RGB2BGR)
         shape = _pixel_shape(image)
@@ -60,30 +58,9 @@ def read_image(path: Path) -> Image:
     return cv2.transpose(with_square_pixels(cv2.transpose(image_bgr), shape.aspect))  # it was turned on its side
 
 
-def upright_size(path: Path) -> tuple[int, int]:
-    """Width and height, as a viewer shows it. The whole file is decoded, so that a broken one is refused."""
-    with _opened(path) as image:
-        return PIL.ImageOps.exif_transpose(image).size
-
-
-def for_showing(path: Path, background: str) -> tuple[str, bytes]:
-    """A suffix and a file that every front end shows alike: upright, opaque, and no larger than a screen."""
-    with _opened(path) as image:
-        suffix = ".jpg" if image.format in ("JPEG", "MPO", "AVIF", "HEIF") else ".png"
-        is_plain = image.format in ("JPEG", "PNG") and image.mode in ("RGB", "L") and not image.has_transparency_data
-        if is_plain and not image.getexif() and max(image.size) <= MAX_SHOWN_PX:
-            return suffix, path.read_bytes()
-        upright = PIL.ImageOps.exif_transpose(image)
-        upright = upright.point(lambda level: level / 256) if upright.mode == "I;16" else upright
-        shown, content = PIL.Image.new("RGBA", upright.size, background), io.BytesIO()
-        shown.alpha_composite(upright.convert("RGBA"))
-        shown.thumbnail((MAX_SHOWN_PX, MAX_SHOWN_PX), PIL.Image.Resampling.LANCZOS)
-        shown.convert("RGB").save(content, "JPEG" if suffix == ".jpg" else "PNG", quality=95)
-        return suffix, content.getvalue()
-
-
 @contextmanager
-def _opened(path: Path) -> Iterator[PIL.Image.Image]:
+def opened_image(path: Path, more_formats: tuple[str, ...] = ()) -> Iterator[PIL.Image.Image]:
+    """A failure to decode it, also within the block, is reported as an unreadable image."""
     _register_heif()
     too_large = GazekitError(
         f"{path} is past the limit for an image: {MAX_IMAGE_PIXELS // 10**6} megapixels and "
@@ -92,7 +69,7 @@ def _opened(path: Path) -> Iterator[PIL.Image.Image]:
     try:
         if path.stat().st_size > MAX_IMAGE_BYTES:
             raise too_large
-        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_FORMATS + more_formats) as image:
             if _pixel_shape(image).most_pixels > MAX_IMAGE_PIXELS:
                 raise too_large
             yield image

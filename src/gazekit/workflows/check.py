@@ -13,7 +13,6 @@ from gazekit.dataset import damage as datasets
 from gazekit.dataset.folders import all_folders
 from gazekit.display.screens import monitors
 from gazekit.errors import GazekitError
-from gazekit.experiments.folders import experiments_folder
 from gazekit.face.landmarkers import open_landmarker
 from gazekit.progress import Progress, silent
 from gazekit.recording.devices.files import read_device
@@ -91,8 +90,8 @@ def damage(study: Study, progress: Progress = silent, every_byte: bool = False) 
     derived = [each.current for each in all_folders(study) if each.current.is_dir()]
     faults += check("datasets", derived, partial(datasets.damaged, study))
     faults += runs.damaged(study)
-    if experiments_folder(study).is_dir():
-        faults += check("experiments", [experiments_folder(study)], partial(_experiments_damage, study))
+    if study.experiments.is_dir():
+        faults += check("experiments", [study.experiments], partial(_experiments_damage, study))
     if folders:
         with suppress(OSError):  # a study may be read-only
             write_whole(memory, "\n".join(sorted(whole)).encode())

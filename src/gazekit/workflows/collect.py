@@ -22,6 +22,7 @@ from gazekit.collector.window_loop import ending, record_in_window
 from gazekit.display.screens import Monitor, find_monitor
 from gazekit.display.window import Window
 from gazekit.errors import GazekitError
+from gazekit.lettering import undrawable_letter
 from gazekit.protocols.protocol import BACKGROUND, Protocol
 from gazekit.protocols.scene import Stage
 from gazekit.recording.devices.descriptions import changed
@@ -63,6 +64,7 @@ def collect(
     """None where the person left before anything was recorded."""
     options, participant = options or Options(), checked_name("participant", participant)
     course = _rest(study, participant, device_name) if options.resume else _fresh(study, options.protocol)
+    _require_drawable(course["plan"])
     known = study.described(device_name, participant)
     with Camera(options.camera, known.frame_px if known else None) as camera:
         monitor = find_monitor(options.monitor, known)
@@ -88,9 +90,19 @@ def collect(
 
 
 def require_hardware(options: Options) -> None:
-    """Raises where there is no camera or screen, so that nobody is asked for consent in vain. No frame is kept."""
+    """Raises where this computer can't record, so that nobody is asked for consent in vain. No frame is kept."""
+    _require_drawable(options.protocol)
     Camera(options.camera).close()
     find_monitor(options.monitor)
+
+
+def _require_drawable(plan: object) -> None:
+    for text in plan.own_texts() if isinstance(plan, Protocol) else ():
+        if letter := undrawable_letter(text):
+            raise GazekitError(
+                f'A window can\'t draw the letter {letter} of the text "{text[:60]}". A browser can: record with '
+                "gazekit serve, also on this computer. Or show the text as a picture."
+            )
 
 
 def _log_background(

@@ -12,20 +12,20 @@ import pandas as pd
 
 from gazekit.analysis.bids import BidsExport
 from gazekit.analysis.csv_export import CsvExport
-from gazekit.analysis.export_folder import replacing
+from gazekit.analysis.erase import forgotten_names, remember_export, remove_participants
+from gazekit.analysis.export_folder import changing, replacing
 from gazekit.analysis.findings import findings_of
 from gazekit.analysis.gaze import gaze_of
 from gazekit.analysis.left_out import LeftOut
 from gazekit.analysis.quality import Exclusion
+from gazekit.analysis.stimuli import StudyStimuli
 from gazekit.choices import DriftFrom, ExportFormat
 from gazekit.errors import DamagedFileError, GazekitError, unknown
 from gazekit.parallel import Workers
 from gazekit.progress import Progress, silent
-from gazekit.protocols.stimulus import Area, Stimulus
-from gazekit.recording.areas import read_areas
 from gazekit.recording.live.trials import stimuli_of
 from gazekit.recording.session import Session
-from gazekit.recording.stimuli import damaged_pictures, stimuli_beside
+from gazekit.recording.stimuli import damaged_pictures
 from gazekit.recording.study import Study, choose, in_order, open_session
 from gazekit.runs.run import Run
 from gazekit.storage import disk_bytes, validated
@@ -44,6 +44,8 @@ class Exported:
     has_areas: bool
     left_out: dict[str, str]
     """Why a session could not be exported, by participant/device/session."""
+    excluded_trials: int = 0
+    """Without the interrupted showings, since those trials were shown again."""
 
 
 def export(
@@ -72,29 +74,47 @@ def export(
     names = [choose("participant", name, study.participant_names()) for name in participants]
     filmed = _filmed(study, names, left_out := LeftOut(study))
     sessions = [session for session in filmed if not names or session.participant in names]
-    of_stimuli = _areas_of_file(Path(areas), sessions, filmed) if areas else _recorded_areas(sessions)
+    stimuli = StudyStimuli(filmed)
+    if areas:
+        stimuli.use_areas_of(Path(areas), sessions)
     run = run and replace(run, study=Study(run.study.root.absolute()), folder=run.folder.absolute())
-    doubtful, qualities = Counter[str](), []
-    with replacing(out, FORMATS[format].FILES) as folder, Workers(jobs, cluster) as workers:
+    doubtful, qualities, excluded_trials = Counter[str](), [], 0
+    _drop_forgotten_rows(study, out)  # also from a table that the researcher has added to
+    with replacing(out, FORMATS[format].FILES) as new, Workers(jobs, cluster) as workers:
         workers.expect(sum(CPU_S_A_SESSION + CPU_S_A_MEGABYTE * disk_bytes(each.folder) / 1e6 for each in sessions))
-        writer = FORMATS[format](folder, rule)
+        writer = FORMATS[format](new, rule)
         for gaze in gaze_of(study, sessions, run, drift, workers, progress, left_out):
             with left_out.if_it_fails(gaze.session.folder):
-                findings = findings_of(gaze, of_stimuli, rule)
-                _copy_pictures(study, {trial.stimulus.file for trial in findings.trials}, folder / "stimuli")
+                findings = findings_of(gaze, stimuli.trials_of(gaze.session), rule)
+                _copy_pictures(study, {trial.stimulus.file for trial in findings.trials}, new.folder / "stimuli")
                 writer.add(findings)
                 qualities.append(findings.tables["quality"].assign(participant=gaze.session.participant))
-                rows = findings.tables["areas"].itertuples()
-                doubtful.update(
-                    f"{r.area} of {r.stimulus}" for r in rows if (r.too_small or r.too_close) and not r.excluded
-                )
+                excluded_trials += len(findings.tables["trials"].query("excluded and not interrupted"))
+                doubtful.update(_doubtful_areas(findings.tables["areas"]))
         if not qualities and left_out.errors:
             name, error = next(iter(left_out.errors.items()))
             raise GazekitError(f"No session can be exported. The first is {name}: {error}") from error
         if not qualities:
             raise GazekitError(f"{study.root} has no session with video. Run: gazekit collect")
         writer.finish(left_out.reasons)
-    return Exported(out, pd.concat(qualities, ignore_index=True), doubtful, bool(of_stimuli), left_out.reasons)
+        new.session_ids = {name.partition("/")[0]: [] for name in left_out.errors}
+        for session in sessions:
+            new.session_ids.setdefault(session.participant, []).append(session.info.id)
+    remember_export(study, out)
+    _drop_forgotten_rows(study, out)  # they may have withdrawn while it ran
+    quality = pd.concat(qualities, ignore_index=True)
+    return Exported(out, quality, doubtful, stimuli.has_areas, left_out.reasons, excluded_trials)
+
+
+def _drop_forgotten_rows(study: Study, out: Path) -> None:
+    if forgotten_names(study, out):
+        with changing(out):
+            remove_participants(out, forgotten_names(study, out))
+
+
+def _doubtful_areas(areas: pd.DataFrame) -> list[str]:
+    doubtful = areas[areas[["too_small", "too_close"]].any(axis=1)].query("not excluded")
+    return [f"{row.area} of {row.stimulus}" for row in doubtful.itertuples()]
 
 
 def _filmed(study: Study, names: Sequence[str], left_out: LeftOut) -> list[Session]:
@@ -106,29 +126,6 @@ def _filmed(study: Study, names: Sequence[str], left_out: LeftOut) -> list[Sessi
                 stimuli_of(open_session(folder))  # apart, since a session keeps what it has read
                 filmed.append(session)
     return in_order(filmed)
-
-
-def _stimuli(sessions: Sequence[Session]) -> dict[str, Stimulus]:
-    """By their keys, each as it was last recorded. The sessions are opened anew, so that they hold on to no log."""
-    by_time = (open_session(session.folder) for session in sorted(sessions, key=lambda session: session.order))
-    return {stimulus.key: stimulus for session in by_time for stimulus in stimuli_of(session)}
-
-
-def _recorded_areas(sessions: Sequence[Session]) -> dict[str, tuple[Area, ...]]:
-    return {key: stimulus.areas for key, stimulus in _stimuli(sessions).items() if stimulus.areas}
-
-
-def _areas_of_file(file: Path, sessions: Sequence[Session], filmed: Sequence[Session]) -> dict[str, tuple[Area, ...]]:
-    """By the key of their stimulus. The file may also name those of the study's other sessions, and those beside it."""
-    stimuli, others = _stimuli(sessions), stimuli_beside(file) | {each.name for each in _stimuli(filmed).values()}
-    by_name = read_areas(file, {stimulus.name: stimulus.size_px for stimulus in stimuli.values()}, others)
-    for name, count in Counter(stimulus.name for stimulus in stimuli.values()).items():
-        if count > 1 and name in by_name:
-            raise GazekitError(
-                f"{file}: {name} is not the same picture, or screen, in all sessions, so its areas can't hold for all. "
-                "Export those participants apart, with --participant."
-            )
-    return {key: by_name[stimulus.name] for key, stimulus in stimuli.items() if stimulus.name in by_name}
 
 
 def _copy_pictures(study: Study, files: set[str | None], folder: Path) -> None:

@@ -30,11 +30,15 @@ def build_dataset(
     face_size: int = 224,
     max_gap_ms: float = 100,
     name: str = "dataset",
+    overwrite: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
 ) -> "BuildSummary":
-    """Turns the recordings into samples. Only what is new is built."""
+    """Turns the recordings into samples. Only what is new is built.
+
+    Samples whose recordings this study never had, such as a colleague's, are replaced only with `overwrite`.
+    """
     from gazekit.dataset.build import builder as build
 
     options = {
@@ -44,7 +48,9 @@ def build_dataset(
         "max_gap_ms": max_gap_ms,
     }
     settings = validated(BuildSettings, options, "build-dataset")
-    return build.build_dataset(study, settings, name=name, jobs=jobs, cluster=cluster, progress=progress)
+    return build.build_dataset(
+        study, settings, name=name, overwrite=overwrite, jobs=jobs, cluster=cluster, progress=progress
+    )
 
 
 def train(

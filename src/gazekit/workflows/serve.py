@@ -17,7 +17,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from gazekit.collector.consent import consent_text
-from gazekit.collector.state import kept_secret
+from gazekit.collector.state import kept_secret, place_key
 from gazekit.collector.web.embedding import Embedding, TeachableTracker, checked_origin
 from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import Host
@@ -94,7 +94,9 @@ def serve(
         open_landmarker()
     for participant in {link.participant for link in host.links.all() if link.is_withdrawn and link.participant}:
         host.forget(participant)  # the last server stopped before it had
-    token, researchers = (kept_secret(host.study, purpose, new_token) for purpose in ("token", "researcher"))
+    token, researchers = (
+        kept_secret(purpose, place_key(host.study.root), new_token) for purpose in ("token", "researcher")
+    )
 
     def announce(port: int) -> None:
         own = [f"{'https' if tls else 'http'}://{address}:{port}/" for address in addresses]

@@ -6,7 +6,9 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
+from gazekit.analysis.erase import exports_outside, forgotten_names
 from gazekit.collector.links.store import LinkStore
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
@@ -41,6 +43,8 @@ class Status:
     has_links: bool
     gaps_to_record: list[tuple[str, str]]
     """Without those of a participant or a device that only imports have brought, and who or which may be anywhere."""
+    exports_with_forgotten: list[Path]
+    """Outside the study. Someone may have withdrawn on their page while nobody watched the server."""
 
 
 def study_status(study: Study) -> Status:
@@ -82,4 +86,5 @@ def study_status(study: Study) -> Status:
         gaps_to_record=[
             (who, device) for who, device in gaps if who in people_here and device not in devices_elsewhere
         ],
+        exports_with_forgotten=[folder for folder in exports_outside(study) if forgotten_names(study, folder)],
     )

@@ -110,6 +110,7 @@ def tracker_for_page(
         results = [dots_result(learner.end_round())]
 
     def track(frame_bgr: Image, time_ns: int) -> tuple[Point | None, list[str]]:
+        run.require_not_forgotten(predictor.grouping)
         gaze = smooth(predictor.predict(frame_bgr, time_ns))
         return gaze.point_px, list(filter(None, [*results, trouble(gaze) or predictor.advice]))
 

@@ -186,6 +186,7 @@ class Client:
     """Speaks to the server as the page of a phone does."""
 
     UPRIGHT = {"screen_px": [720, 1480], "stage_px": [720, 1300], "corner_px": [0, 100], "quarter_turns": 0}
+    LARGER = UPRIGHT | {"screen_px": [1200, 1920]}
     PHONE = {"name": "phone", "kind": "phone", "layout": UPRIGHT, "mm_per_px": 0.1}
     OPENING = {"device": "phone", "participant": "p01", "layout": UPRIGHT, "frame_px": [64, 64]}
 
@@ -215,11 +216,13 @@ class Client:
         self.call(visit + "sync", {"now_ns": 3, "scene": 2, "reports": [shown]})
         return visit
 
-    def opening(self, url, kind="phone"):
+    def opening(self, url, kind="phone", layout=None):
         """Describes the device of a link's participant, and agrees."""
         greeting = self.call(url + "greeting")[1]
-        assert self.call(url + "devices", self.PHONE | {"kind": kind, "mm_per_px": 0.13}) == (200, kind)
-        return self.OPENING | {"device": kind, "participant": greeting["participant"], "agreed_to": greeting["consent"]}
+        layout = {"layout": layout or (self.UPRIGHT if kind == "phone" else self.LARGER)}
+        assert self.call(url + "devices", self.PHONE | layout | {"kind": kind, "mm_per_px": 0.13}) == (200, kind)
+        whose = {"device": kind, "participant": greeting["participant"], "agreed_to": greeting["consent"]}
+        return self.OPENING | layout | whose
 
     def one_circle(self, url, kind="phone", is_filmed=True):
         """A whole session of the protocol one-point."""
@@ -228,6 +231,13 @@ class Client:
         self.call(visit + "sync", {"now_ns": 1_600_000_000, "scene": 2, "reports": [press]})
         self.call(visit + "frames", self.packed(1_490_000_000) * is_filmed + self.packed(10**8))
         assert self.call(visit + "end", {}) == (200, 1)
+
+    @staticmethod
+    def join(url, cookies=None):
+        """Where the open link leads."""
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies or urllib.request.BaseHandler())
+        with opener.open(url) as response:
+            return response.url.partition("#")[0]
 
 
 @pytest.fixture

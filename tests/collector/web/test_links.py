@@ -18,13 +18,6 @@ from gazekit.collector.links.tasks import tasks_of
 PROLIFIC_ID = "5f0c1a2b3c4d5e6f7a8b9c0d"
 
 
-def join(url, cookies=None):
-    """Where the open link leads."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies or urllib.request.BaseHandler())
-    with opener.open(url) as response:
-        return response.url.partition("#")[0]
-
-
 def all_text(*folders):
     paths = [path for folder in folders for path in folder.rglob("*")]
     return " ".join(f"{path} {path.read_bytes() if path.is_file() else ''}" for path in paths)
@@ -123,9 +116,9 @@ def test_the_open_link_gives_pseudonyms_and_ends_at_the_completion_address(
     options = "--places", 3, "--completion-url", done, "--devices", "phone,tablet", "--protocol", "one-point"
     path = invite("--open", *options)["open"]
     url = serve_links("--no-face-check")[1] + path
-    own = join(f"{url}?PROLIFIC_PID={PROLIFIC_ID}&STUDY_ID=1&SESSION_ID=2")
-    odd = join(f"{url}?id={quote('../<b>=1+1 é')}")
-    assert own == join(f"{url[:-1]}?prolific_pid={PROLIFIC_ID}") != odd
+    own = client.join(f"{url}?PROLIFIC_PID={PROLIFIC_ID}&STUDY_ID=1&SESSION_ID=2")
+    odd = client.join(f"{url}?id={quote('../<b>=1+1 é')}")
+    assert own == client.join(f"{url[:-1]}?prolific_pid={PROLIFIC_ID}") != odd
     for query in ("", "?PROLIFIC_PID={{%PROLIFIC_PID%}}", "?id=%25SURVEY_CODE%25", "?id=" + "x" * 201):
         assert client.call(url + query)[0] == 400
     assert client.call(url + "greeting")[0] == 404
@@ -146,16 +139,16 @@ def test_the_open_link_gives_pseudonyms_and_ends_at_the_completion_address(
     assert PROLIFIC_ID not in all_text(study.root, tmp_path / "state")
     found = gazekit("invite", "--find", PROLIFIC_ID, "--study", study.root).stdout.strip()
     assert found == client.call(own + "greeting")[1]["participant"]
-    join(url + "?id=3")
+    client.one_circle(client.join(url + "?id=3"))
     assert client.call(url + "?id=4") == (403, "This study is full. Thank you for your interest.")
 
 
 def test_guessing_a_short_id_withdraws_nobody(invite, serve_links, client, study):
     path = invite("--open", "--protocol", "one-point")["open"]
     url, cookies = serve_links("--no-face-check")[1] + path + "?id=1234", urllib.request.HTTPCookieProcessor()
-    client.one_circle(own := join(url, cookies))
-    assert join(url, cookies) == own != join(url)
-    assert client.call(join(url) + "withdraw", {})[0] == 403 and study.sessions()
+    client.one_circle(own := client.join(url, cookies))
+    assert client.join(url, cookies) == own != client.join(url)
+    assert client.call(client.join(url) + "withdraw", {})[0] == 403 and study.sessions()
 
 
 def test_withdrawing_forgets_the_participant_and_nobody_else(invite, serve_links, client, study, tmp_path):

@@ -12,6 +12,7 @@ from gazekit.errors import GazekitError
 from gazekit.recording.live.log import LOG_FILE
 from gazekit.recording.live.resuming import is_whole
 from gazekit.recording.live.session import LiveSession
+from gazekit.recording.live.setup import Hardware
 from gazekit.recording.live.trials import trials_of
 from gazekit.recording.session import SESSION_FILE
 from gazekit.recording.study import Study, open_session
@@ -36,6 +37,10 @@ class Entry(NamedTuple):
     trials: int = 0
     """Those that were not interrupted."""
     filmed_trials: int = 0
+    activity_s: float = 0
+    activity_events: int = 0
+    has_video: bool = True
+    hardware: Hardware | None = None
 
 
 class Ledger:
@@ -59,7 +64,8 @@ class Ledger:
 def _entry(folder: Path) -> Entry | None:
     if not isinstance(session := open_session(folder), LiveSession) or session.info.started_utc is None:
         return None
-    events_ns = [event.time_ns or 0 for event in session.events() if not event.rejected]
+    events, recorded_s = [event for event in session.events() if not event.rejected], session.recorded_s()
+    events_ns = [event.time_ns or 0 for event in events]
     trials_ns = [(each.onset_ns + each.offset_ns) // 2 for each in trials_of(session) if not each.is_interrupted]
     frames_ns = session.frame_times_ns()
 
@@ -76,8 +82,12 @@ def _entry(folder: Path) -> Entry | None:
         continues=session.setup.continues,
         events=len(events_ns),
         filmed_events=filmed(events_ns),
-        seconds=sum(session.recorded_s().values()),
+        seconds=sum(recorded_s.values()),
         disk_bytes=disk_bytes(folder),
         trials=len(trials_ns),
         filmed_trials=filmed(trials_ns),
+        activity_s=recorded_s.get("implicit", 0),
+        activity_events=sum(event.source == "implicit" for event in events),
+        has_video=len(frames_ns) > 0,
+        hardware=session.setup.hardware,
     )

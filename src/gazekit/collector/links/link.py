@@ -12,6 +12,8 @@ from gazekit.protocols.protocol import Protocol
 from gazekit.recording.names import checked_name
 from gazekit.storage import Settings, Stored
 
+WITHDRAWN, REVOKED = "You have withdrawn.", "This link has been revoked."
+
 
 class Terms(Settings):
     """What is asked of each participant, and what they are allowed."""
@@ -26,7 +28,7 @@ class Terms(Settings):
     protocol: Protocol | None = None
     """None leaves it to the server."""
     completion_url: str | None = None
-    """`{id}` in it stands for the id with which the participant came."""
+    """`{id}` in it stands for the id with which the participant came, or else for their name."""
 
     @field_validator("completion_url")
     @classmethod
@@ -42,7 +44,7 @@ class Link(Stored):
     """None for an open link, which gives each who comes a link of their own."""
     terms: Terms
     places: PositiveInt | None = None
-    """For an open link: how many may join."""
+    """For an open link: how many may record."""
     is_recruited: bool = False
     """It was given by an open link."""
     may_withdraw: bool = True
@@ -64,6 +66,6 @@ class Link(Stored):
 
     @property
     def why_closed(self) -> str | None:
-        return (
-            "This link has been revoked." if self.is_revoked else "You have withdrawn." if self.is_withdrawn else None
-        )
+        if self.is_withdrawn:
+            return WITHDRAWN
+        return REVOKED if self.is_revoked else None

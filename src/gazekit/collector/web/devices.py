@@ -8,19 +8,22 @@ from gazekit.collector.hardware import hardware_difference, in_scaled_pixels, ma
 from gazekit.collector.links.link import Link
 from gazekit.collector.naming import known_spelling, probably_meant
 from gazekit.collector.web.guest import Guest
-from gazekit.collector.web.messages import Edge, Layout, NewDevice
+from gazekit.collector.web.messages import Edge, Layout, NewDevice, Opening
 from gazekit.errors import GazekitError
 from gazekit.ordering import natural_key
 from gazekit.protocols.scene import HANDHELD
 from gazekit.recording.devices.descriptions import changed, with_frame_size
 from gazekit.recording.devices.device import MM_PER_INCH, PRESETS, Device
 from gazekit.recording.devices.plausibility import require_possible
+from gazekit.recording.live.setup import Hardware
 from gazekit.recording.names import checked_name
 from gazekit.recording.study import Study
-from gazekit.storage import validated
+from gazekit.storage import digest, validated
 from gazekit.wording import joined
 
 MAX_DEVICES = 200
+LARGEST_PHONE_CSS_PX = 500
+"""Of a screen's shorter side. Tablets begin at about 530, and TVs at 540."""
 _log = logging.getLogger(__name__)
 
 
@@ -70,7 +73,30 @@ def add_device(study: Study, guest: Guest, new: NewDevice) -> str:
 def _name_for_link(link: Link, new: NewDevice) -> tuple[str, bool]:
     if link.terms.devices and new.kind not in link.terms.devices:
         raise GazekitError(f"This study asks for a {joined(link.terms.devices, 'and a')}. Open your link on one.")
+    if link.terms.devices and (why := _why_not_of_its_kind(new)):
+        raise GazekitError(
+            f"{why}, so it is no {new.kind}. Choose its real kind, or open your link on your {new.kind}."
+        )
     return new.kind, True
+
+
+def _why_not_of_its_kind(new: NewDevice) -> str | None:
+    if new.touch == "none" and new.kind in HANDHELD:
+        return "This device has no touch screen"
+    is_small = min(new.layout.screen_px) / new.layout.pixel_ratio < LARGEST_PHONE_CSS_PX
+    return "This device has a phone's screen" if new.touch == "only" and is_small and new.kind != "phone" else None
+
+
+def hardware_of(guest: Guest, opening: Opening) -> Hardware | None:
+    """Only where it is needed."""
+    if guest.link is None or len(guest.link.terms.devices) < 2:
+        return None
+    return Hardware(
+        sides_px=(min(opening.layout.screen_px), max(opening.layout.screen_px)),
+        pixel_ratio=opening.layout.pixel_ratio,
+        touch=opening.touch,
+        camera_key=digest(guest.participant, opening.camera_id) if opening.camera_id else None,
+    )
 
 
 def _name_for_paired(study: Study, participant: str, new: NewDevice) -> tuple[str, bool]:

@@ -9,16 +9,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
 from gazekit.collector.consent import consent_now, consent_text, earlier_consent
 from gazekit.collector.face_check import FaceCheck
 from gazekit.collector.links.link import Link
 from gazekit.collector.links.store import ClosedError, LinkStore
-from gazekit.collector.links.tasks import tasks_of
+from gazekit.collector.links.tasks import tasks_of, used_as_another, why_last_did_not_count
 from gazekit.collector.recorder import Destination, Judge, Recorder, session_info
-from gazekit.collector.web.devices import as_held, for_page, known_devices
+from gazekit.collector.web.devices import as_held, for_page, hardware_of, known_devices
 from gazekit.collector.web.guest import Guest
-from gazekit.collector.web.messages import Opening, Sync
+from gazekit.collector.web.messages import Opening, OutsideId, Sync
 from gazekit.collector.web.roster import Roster
 from gazekit.collector.web.visits import GazeVisit, PageTracker, RecordingVisit, Visit
 from gazekit.errors import GazekitError
@@ -50,7 +51,7 @@ class UnknownVisitError(GazekitError):
 
 
 class VisitOverError(GazekitError):
-    """Its session has ended or is forgotten. Only this and `ForgottenError` make a page delete what it has not sent."""
+    """Its session has ended or is forgotten. A page then deletes what it has not sent."""
 
 
 @dataclass
@@ -100,15 +101,30 @@ class Host:
             raise GazekitError("Without consent nothing is recorded. Reload the page.")
         if guest.link and (why := self.roster.used_up(guest.participant, guest.link.terms)):
             raise ClosedError(why)
+        hardware, entries = hardware_of(guest, opening), self.roster.entries(guest.participant) if guest.link else []
+        if other := used_as_another(destination.device_name, hardware, entries):
+            raise GazekitError(
+                f"You have used this device as your {other}. Open your link on your {destination.device_name}."
+            )
         stage = Stage(destination.device.kind, *opening.layout.stage_px, opening.layout.corner_px)
         seed, plan = secrets.randbits(32), FIVE_DOTS if opening.five_dots else guest.plan
-        setup = Setup(front_end="web", consent=consent, stage=stage, plan=plan, seed=seed, frame_px=opening.frame_px)
+        setup = Setup(
+            front_end="web",
+            consent=consent,
+            stage=stage,
+            plan=plan,
+            seed=seed,
+            frame_px=opening.frame_px,
+            hardware=hardware,
+        )
         if opening.resumes and not opening.five_dots and (last := self._resumable(guest, destination.device_name)):
             setup = setup.model_copy(update=rest_of(last))
         info, check = session_info(plan.name), self._check(destination.device)
         self._paired_ids += [] if guest.link else [info.id]
         recorder = Recorder.start(destination, setup, info)
-        with self.roster.claiming(info.id):
+        with self.roster.lock, self.roster.claiming(info.id):
+            if guest.link and guest.link.is_recruited:
+                self.links.require_place(guest.participant, self.roster.recording_now())
             self._admit(guest, info.id, RecordingVisit(guest.participant, destination.device_name, recorder, check))
         _log.info("%s is at %s.", guest.participant, destination.device_name)
         return {"id": info.id, "snapshot_px": check and SNAPSHOT_PX.get(stage.kind, USUAL_SNAPSHOT_PX)}
@@ -144,6 +160,15 @@ class Host:
         if visit_id in withdrawn or any_forgotten(self.study, visit_id):
             return VisitOverError("Recording stopped: its participant has been forgotten.")
         return ClosedError(link.why_closed) if link and link.why_closed else UnknownVisitError(UNKNOWN)
+
+    def completion_address(self, guest: Guest, given: OutsideId) -> str | None:
+        """None where the address needs the id with which they came, and `given` is not it."""
+        if guest.link is None or (url := self._standing(guest, guest.link)["completion_url"]) is None:
+            raise ClosedError("Not all of the study is done yet.")
+        own_id = given.id.strip() if guest.link.is_recruited else guest.participant
+        if guest.link.is_recruited and "{id}" in url and self.links.pseudonym(own_id) != guest.participant:
+            return None
+        return str(url).replace("{id}", quote(own_id, safe="", errors="replace"))
 
     def sync(self, guest: Guest, visit_id: str, sync: Sync) -> dict[str, Any]:
         visit, why_closed = self._recording(guest, visit_id), None
@@ -188,8 +213,7 @@ class Host:
         if guest.link is None or not guest.link.may_withdraw:
             raise ClosedError("To withdraw, use the browser in which you began, or ask the researcher.")
         with self.links.changing():
-            for link in self.links.of(guest.participant):
-                self.links.save(link.model_copy(update={"is_withdrawn": True}))
+            self.links.withdraw(guest.participant)
         for visit_id in self.roster.of(guest.participant):
             self.roster.drop(visit_id)
         _log.info("%s has withdrawn, and is being forgotten.", guest.participant)
@@ -205,8 +229,8 @@ class Host:
 
     def _standing(self, guest: Guest, link: Link) -> dict[str, Any]:
         """The completion address is a code for payment, so it is told only when all is done."""
-        tasks = tasks_of(link.terms, guest.plan.name, self.roster.entries(guest.participant))
-        now_utc = datetime.now(UTC)
+        entries, now_utc = self.roster.entries(guest.participant), datetime.now(UTC)
+        tasks = tasks_of(link.terms, guest.plan.name, entries)
         return {
             "kinds": link.terms.devices,
             "tasks": [
@@ -214,6 +238,7 @@ class Host:
                 | {"from_utc": task.from_utc.isoformat() if task.from_utc and task.from_utc > now_utc else None}
                 for task in tasks
             ],
+            "fault": why_last_did_not_count(guest.plan.name, entries),
             "completion_url": link.terms.completion_url if all(task.is_done for task in tasks) else None,
         }
 
@@ -259,7 +284,7 @@ class Host:
     def _reopen(self, guest: Guest, visit_id: str) -> RecordingVisit:
         session = self._session(guest, visit_id)
         if session is None:
-            raise self.refusal(guest.link, visit_id)
+            raise self.refusal(None, visit_id)
         if session.ending:
             raise VisitOverError("This recording is over. Start a new one.")
         assert session.device

@@ -16,6 +16,7 @@ from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Key, Scene
 from gazekit.recording.devices.device import same_shape
+from gazekit.recording.live.setup import Touch
 from gazekit.storage import Settings
 from gazekit.video.camera import Frame
 from gazekit.video.muxer import Codec, EncodedFrame
@@ -66,6 +67,7 @@ class NewDevice(Settings):
     corrects: bool = False
     """It takes the place of the participant's description of that name."""
     only_check: bool = False
+    touch: Touch | None = None
 
 
 class Opening(Settings):
@@ -81,6 +83,8 @@ class Opening(Settings):
     """Record those, and not the host's protocol."""
     after_dots: str | None = None
     """For watching: the id of the five dots that have just been recorded."""
+    touch: Touch | None = None
+    camera_id: str = Field("", max_length=200)
 
 
 class Report(Settings):
@@ -107,6 +111,10 @@ class Sync(Settings):
     unsent_bytes: int = Field(0, ge=0, lt=2**53)
     is_leftover: bool = False
     """It is from a page that was closed. Its reports are logged, and the protocol goes no further."""
+
+
+class OutsideId(Settings):
+    id: str = Field("", max_length=1000)
 
 
 class Address(Settings):

@@ -80,6 +80,10 @@ class Roster:
             if time.monotonic() - visit.last_heard_s > visit.IDLE_LIMIT_S:
                 self.drop(visit_id)
 
+    def recording_now(self) -> set[str]:
+        """Also those who are still at the first screen."""
+        return {visit.participant for visit in self.of().values() if isinstance(visit, RecordingVisit)}
+
     def entries(self, participant: str) -> list[Entry]:
         """Their sessions, but for those that are being recorded."""
         return self._ledger.of(participant, [visit.folder for visit in self._recording(participant) if visit.folder])

@@ -19,11 +19,21 @@ from pydantic import ValidationError
 
 from gazekit.collector.links.link import Link
 from gazekit.collector.links.store import ClosedError
+from gazekit.collector.web.closed_card import CARD_FILES, as_card
 from gazekit.collector.web.devices import UndescribedError, add_device
 from gazekit.collector.web.embedding import Beginning, Embedding, Lesson
 from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import EXPIRED, Host, UnknownVisitError, VisitOverError
-from gazekit.collector.web.messages import MAX_BODY_BYTES, MAX_JSON_BYTES, Address, NewDevice, Opening, Sync, as_json
+from gazekit.collector.web.messages import (
+    MAX_BODY_BYTES,
+    MAX_JSON_BYTES,
+    Address,
+    NewDevice,
+    Opening,
+    OutsideId,
+    Sync,
+    as_json,
+)
 from gazekit.collector.web.overview import overview
 from gazekit.collector.web.visits import BusyError
 from gazekit.errors import DamagedFileError, GazekitError
@@ -107,6 +117,15 @@ class Server:
         except (GazekitError, ValidationError) as error:
             response = web.Response(status=_STATUSES.get(type(error), 400), text=explain(error))
         response.headers.update(_HEADERS)
+        if response.status >= 400 or parts == ["withdraw"]:
+            self._tell_of_closing(request, token, response)
+        if (
+            response.status >= 400
+            and parts in ([], [""])
+            and _is_navigation(request)
+            and response.content_type == "text/plain"
+        ):
+            as_card(response, has_script=bool(token and parts))
         if parts[:1] == ["embed"] and self._is_from_a_named_origin(request):
             response.headers["Access-Control-Allow-Origin"] = request.headers["Origin"]
         is_text = response.content_type != "application/octet-stream"
@@ -117,13 +136,19 @@ class Server:
     async def _dispatch(self, request: web.Request, token: str, parts: list[str]) -> web.Response:
         is_researcher, link = _is(token, self._researchers_token), self._host.links.find(token)
         guest = self._host.paired if _is(token, self._pairing_token) else None
-        if not (is_researcher or guest or (link and not link.why_closed)):
+        is_known = is_researcher or guest or (link and not link.why_closed)
+        why_closed = None if is_known else self._host.links.why_closed(token)
+        if not parts and (is_known or why_closed):
+            return _redirect(f"{token}/?{request.rel_url.raw_query_string}".rstrip("?"))
+        if "/".join(parts) in CARD_FILES:
+            return self._file(parts[-1])
+        if not is_known:
             if parts[:1] == ["visits"] and len(parts) > 1:
                 raise await asyncio.to_thread(self._host.refusal, link, parts[1])
-            raise ClosedError(link.why_closed if link else UNKNOWN_LINK)
+            raise ClosedError(why_closed or UNKNOWN_LINK)
         self.reached = True
-        if not parts:
-            return _redirect(f"{token}/?{request.rel_url.raw_query_string}".rstrip("?"))
+        if parts[-1] == "is-open":
+            return _json(True)
         if "/".join(parts) in EMBEDDED_FILES:
             return self._file(parts[-1])
         if parts[0] == "embed" and (whose := Guest(link.participant or "", self._host.plan, link) if link else guest):
@@ -147,9 +172,14 @@ class Server:
             case "POST", ["visits", visit_id, action]:
                 try:
                     return await self._for_visit(request, guest, visit_id, action)
-                except (WriteError, OSError, ForgottenError):
+                except (WriteError, OSError):
                     await asyncio.to_thread(self._host.close_files, visit_id)
                     raise
+                except ForgottenError:
+                    await asyncio.to_thread(self._host.roster.drop, visit_id)
+                    raise
+            case "POST", ["completion"]:  # also after the link has expired, since it is their pay
+                return await self._answer(guest, self._host.completion_address, guest, await _read(request, OutsideId))
             case "GET", ["stimuli", file] if file in picture_files(guest.plan):
                 return await self._stimulus(self._host.study.stimuli / file)
             case method, [name] if (method, name) in self._routes:
@@ -199,6 +229,15 @@ class Server:
                 self._embedding.visit(guest, visit_id)
                 return await self._answer(guest, self._host.roster.drop, visit_id)
         raise web.HTTPNotFound
+
+    def _tell_of_closing(self, request: web.Request, token: str, response: web.Response) -> None:
+        """The header makes the page delete what the browser keeps for this link. A script can't reach its cookie."""
+        with suppress(GazekitError):
+            if self._host.links.why_closed(token):
+                response.headers["Gazekit-Link"] = "closed"
+                for name, value in request.cookies.items():
+                    if self._host.links.why_closed(value):
+                        response.del_cookie(name)
 
     def _is_from_a_named_origin(self, request: web.Request) -> bool:
         return self._embedding is not None and request.headers.get("Origin") in self._embedding.origins
@@ -258,6 +297,10 @@ class Server:
 
 def _is(given: str, token: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+def _is_navigation(request: web.Request) -> bool:
+    return request.method == "GET" and "text/html" in request.headers.get("Accept", "")
 
 
 def _redirect(relative_url: str) -> web.Response:

@@ -8,6 +8,7 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
+from gazekit.dataset.build.losses import note_built, require_no_loss
 from gazekit.dataset.build.publishing import WrittenSession, publish
 from gazekit.dataset.build.rows import SUMMARY_FILE
 from gazekit.dataset.build.steps import build_sessions
@@ -42,6 +43,7 @@ def build_dataset(
     settings: BuildSettings = DEFAULT_SETTINGS,
     *,
     name: str = "dataset",
+    overwrite: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
@@ -55,6 +57,9 @@ def build_dataset(
         folders.require_own()
         previous = _previous(study, name)
         keys = session_keys(sessions := study.sessions(), settings, previous.keys if previous else ())
+        if not overwrite:
+            require_no_loss(study, folders, previous, sessions)
+        note_built(study, sessions)
         for copy in (session for session in sessions if session not in keys):
             logger.warning("%s is left out: it is a copy of another session. Remove its folder.", copy)
         finished = _finished_before(folders, previous, keys)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gazekit.dataset.folders import Folders
-from gazekit.dataset.manifest import MANIFEST_FILE, BuiltSession, Manifest
+from gazekit.dataset.manifest import CARD_FILE, MANIFEST_FILE, BuiltSession, Manifest
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.report.card import write_card
 from gazekit.dataset.report.page import write_report
 from gazekit.dataset.settings import BuildSettings
 from gazekit.own_files import link
+from gazekit.storage import file_sha256
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ def publish(folders: Folders, settings: BuildSettings, parts: Sequence[WrittenSe
             for shard in part.session.shards:
                 link(part.folder / shard.path, incoming / shard.path)
         dataset = Dataset(incoming, settings, [part.session for part in parts])
-        Manifest(settings=settings, sessions=dataset.sessions).write(incoming / MANIFEST_FILE)
         write_card(dataset)
+        manifest = Manifest(settings=settings, sessions=dataset.sessions, card_sha256=file_sha256(incoming / CARD_FILE))
+        manifest.write(incoming / MANIFEST_FILE)
         write_report(dataset)
+        folders.keep_edited_card()

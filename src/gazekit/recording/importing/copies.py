@@ -26,6 +26,16 @@ def unfinished_imports(study: Study) -> Path:
     return study.cache.absolute() / "unfinished-imports"
 
 
+def running_import(study: Study) -> Path:
+    """Has a folder for each participant. The next import empties it, should this one be killed."""
+    return study.cache / "import"
+
+
+def waiting_copies(study: Study) -> list[Path]:
+    """The participants' folders that imports have left."""
+    return [*unfinished_imports(study).glob("*"), *running_import(study).glob("*")]
+
+
 @dataclass(frozen=True)
 class CopyJob:
     session: Deferred

@@ -24,8 +24,8 @@ def merge_study(study: Study, other: Study, progress: Progress = silent) -> list
     """Copies the sessions that `study` lacks, and returns their folders. After an error the study has none of them."""
     with importing(study) as aside:
         copies = _lacking(study, other)
-        for number, session in enumerate(copies.values(), 1):
-            _copy_folder(session.folder, aside / str(number))
+        for number, (folder, session) in enumerate(copies.items(), 1):
+            _copy_folder(session.folder, aside / folder.parts[-3] / str(number))
             progress("Merging sessions", number, len(copies))
         for picture in (path for path in other.stimuli.glob("[!.]*") if path.is_file() and not path.is_symlink()):
             if not (study.stimuli / picture.name).exists():
@@ -33,7 +33,7 @@ def merge_study(study: Study, other: Study, progress: Progress = silent) -> list
         for folder, session in {folder.parent: (folder, session) for folder, session in copies.items()}.values():
             _adopt_device(study, other, folder, session)
         for number, folder in enumerate(copies, 1):
-            _move_in(aside / str(number), folder)
+            _move_in(aside / folder.parts[-3] / str(number), folder)
     return list(copies)
 
 

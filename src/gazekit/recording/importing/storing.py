@@ -20,7 +20,14 @@ from gazekit.recording.devices.adoption import adopt_description
 from gazekit.recording.devices.device import Device
 from gazekit.recording.devices.plausibility import require_possible
 from gazekit.recording.imported.sessions import content_sha256
-from gazekit.recording.importing.copies import CopyJob, copy_deferred, unfinished_imports, with_description, write_files
+from gazekit.recording.importing.copies import (
+    CopyJob,
+    copy_deferred,
+    running_import,
+    unfinished_imports,
+    with_description,
+    write_files,
+)
 from gazekit.recording.importing.incoming import Deferred, Incoming, Unread
 from gazekit.recording.names import name_key
 from gazekit.recording.session import SESSION_FILE, SessionInfo
@@ -43,7 +50,7 @@ class ImportSummary:
 @contextmanager
 def importing(study: Study) -> Iterator[Path]:
     """Lets one process at a time import, and gives it a folder for copies that is emptied before and after."""
-    aside = study.cache / "import"
+    aside = running_import(study)
     with FileLock(study.cache / "import.lock"):
         with suppress(FileNotFoundError):
             remove(aside)
@@ -78,7 +85,8 @@ def store(
                 session = session.read(session)
             files = with_description(session.files, session.device)
             info = session.info.model_copy(update=keys | {"content_sha256": content_sha256(files)})
-            if plan.takes(session, info, copy := _Copy(aside / str(len(plan.copies)), session.device)):
+            participant = plan.index.folder_for(session).parts[-3]
+            if plan.takes(session, info, copy := _Copy(aside / participant / str(len(plan.copies)), session.device)):
                 write_files(copy.folder, files, progress)
                 info.write(copy.folder / SESSION_FILE)
             session.files.clear()  # a large data set would not fit in memory

@@ -1,4 +1,4 @@
-"""What is left of a protocol. The log decides, so a target that did not count is shown again, and no other."""
+"""What is left of a protocol. The log decides, so a target or trial that did not count is shown again, and no other."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,6 +8,7 @@ from gazekit.recording.live.events import counted_targets
 from gazekit.recording.live.log import Issued, Record
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.live.setup import Setup
+from gazekit.recording.live.trials import trial_showings
 from gazekit.recording.session import Session
 
 
@@ -15,6 +16,8 @@ def position_after(setup: Setup, records: Sequence[Record | None]) -> Position:
     assert setup.plan is not None
     if not (scenes := [record for record in records if isinstance(record, Issued)]):
         return setup.start
+    if position := _first_trial_to_repeat(setup, records):
+        return position
     recorded = [scene for scene in scenes if scene.source] or scenes
     step = recorded[-1].position.step
     if not any(s.target and s.target.number is not None for s in recorded if s.position.step == step):
@@ -23,6 +26,14 @@ def position_after(setup: Setup, records: Sequence[Record | None]) -> Position:
     counted = tuple(sorted(counted_targets(records, step).union(before)))
     is_whole = setup.plan.step[step].share_done(len(counted)) >= 1
     return Position(step + 1) if is_whole else Position(step, len(counted), counted)
+
+
+def _first_trial_to_repeat(setup: Setup, records: Sequence[Record | None]) -> Position | None:
+    """The earliest of those that were interrupted since the last whole one."""
+    interrupted: list[Position] = []
+    for scene, _, is_interrupted in trial_showings(setup, records):
+        interrupted = [*interrupted, scene.position] if is_interrupted else []
+    return min(interrupted, default=None)
 
 
 def is_whole(session: LiveSession) -> bool:

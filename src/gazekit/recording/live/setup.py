@@ -21,6 +21,21 @@ class Consent(Settings):
     """`stated` is the word of whoever ran the command."""
 
 
+Touch = Literal["none", "also", "only"]
+"""Whether a device has a touch screen, and whether that is its only pointer."""
+
+
+class Hardware(Settings):
+    """What tells one device of a link's participant from another. It holds nothing that identifies either."""
+
+    sides_px: tuple[int, int]
+    """Of the screen, the shorter first."""
+    pixel_ratio: float
+    touch: Touch | None = None
+    camera_key: str | None = None
+    """A hash of the random id that the browser gives this camera, for this site alone."""
+
+
 class Setup(Stored):
     front_end: FrontEnd
     consent: Consent | None
@@ -34,3 +49,5 @@ class Setup(Stored):
     """The id of the session whose rest this one is."""
     frame_px: tuple[int, int] | None = None
     """The size of frame that a browser has announced. Others are dropped."""
+    hardware: Hardware | None = None
+    """For a link that asks for several devices."""

@@ -1,14 +1,16 @@
 """A session's trials: those of its protocol, or the stretches between the marks of a user's own program."""
 
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from gazekit.protocols.scene import Point
 from gazekit.protocols.steps.trials import Trials
 from gazekit.protocols.stimulus import Stimulus
-from gazekit.recording.live.events import DISTURBANCE_LEAD_NS, showings
-from gazekit.recording.live.log import Disturbed, Issued, Marked
+from gazekit.recording.live.events import DISTURBANCE_LEAD_NS, Showing, showings
+from gazekit.recording.live.log import Disturbed, Issued, Marked, Record
 from gazekit.recording.live.session import LiveSession
+from gazekit.recording.live.setup import Setup
 from gazekit.recording.session import Session
 
 MARKS_BLOCK = "marks"
@@ -26,6 +28,8 @@ class Trial(NamedTuple):
     """Of the stimulus on the screen."""
     press_ns: int | None = None
     is_interrupted: bool = False
+    listed_in: str = ""
+    """The folder or list that its step names."""
 
 
 def trials_of(session: Session) -> list[Trial]:
@@ -35,41 +39,55 @@ def trials_of(session: Session) -> list[Trial]:
     return _shown(session, last_frame_ns) if session.setup.plan else _marked(session, last_frame_ns)
 
 
-def stimuli_of(session: Session) -> list[Stimulus]:
-    """All that it showed or was to show. This reads no video."""
+def stimuli_of(session: Session) -> list[tuple[str, Stimulus]]:
+    """All that it showed or was to show, each with the folder or list that it is from. This reads no video."""
     if not isinstance(session, LiveSession):
         return []
     if session.setup.plan is None:
-        return [trial.stimulus for trial in _marked(session, 0)]
-    return [stimulus for step in session.setup.plan.step if isinstance(step, Trials) for stimulus in step.loaded]
+        return [(trial.listed_in, trial.stimulus) for trial in _marked(session, 0)]
+    steps = (step for step in session.setup.plan.step if isinstance(step, Trials))
+    return [(step.stimuli, stimulus) for step in steps for stimulus in step.loaded]
+
+
+def trial_showings(
+    setup: Setup, records: Sequence[Record | None], last_frame_ns: int = 0
+) -> Iterator[tuple[Issued, Showing, bool]]:
+    """Each showing of a trial, and whether it was interrupted by a pause, or by a turn of the device.
+
+    Only a device in the hand has been turning for a while when that is noticed. A window moves at once.
+    """
+    scenes = [record for record in records if isinstance(record, Issued)]
+    left = {before.scene for before, after in pairwise(scenes) if after.position[:2] > before.position[:2]}
+    turns_ns = [record.time_ns for record in records if isinstance(record, Disturbed)]
+    lead_ns = DISTURBANCE_LEAD_NS if setup.stage.handheld else 0
+    for showing in showings(records, last_frame_ns):
+        if (scene := showing.scene) and scene.trial:
+            is_turned = any(showing.start_ns < turn_ns <= showing.end_ns + lead_ns for turn_ns in turns_ns)
+            yield scene, showing, is_turned or scene.scene not in left
 
 
 def _shown(session: LiveSession, last_frame_ns: int) -> list[Trial]:
-    """A trial is whole if the protocol went on from it. After a pause it is shown again."""
     assert session.setup.plan is not None
     steps = {number: step for number, step in enumerate(session.setup.plan.step) if isinstance(step, Trials)}
-    scenes = [record for record in session.protocol_records if isinstance(record, Issued)]
-    left = {before.scene for before, after in pairwise(scenes) if after.position[:2] > before.position[:2]}
-    turns_ns = [record.time_ns for record in session.records if isinstance(record, Disturbed)]
     trials = []
-    for showing in showings(session.records, last_frame_ns):
-        if (scene := showing.scene) and scene.trial:
-            earlier = [step for number, step in steps.items() if number < scene.position.step]
-            step = steps[scene.position.step]
-            trials.append(
-                Trial(
-                    step.block or str(len(earlier) + 1),
-                    sum(len(each.loaded) for each in earlier) + scene.position.done + 1,
-                    step.loaded[scene.trial.number],
-                    showing.start_ns,
-                    showing.end_ns,
-                    scene.trial.corner_px,
-                    scene.trial.size_px,
-                    press_ns=next((press.time_ns for press in showing.presses), None),
-                    is_interrupted=scene.scene not in left
-                    or any(showing.start_ns < turn_ns <= showing.end_ns + DISTURBANCE_LEAD_NS for turn_ns in turns_ns),
-                )
+    for scene, showing, is_interrupted in trial_showings(session.setup, session.protocol_records, last_frame_ns):
+        assert scene.trial is not None
+        earlier = [step for number, step in steps.items() if number < scene.position.step]
+        step = steps[scene.position.step]
+        trials.append(
+            Trial(
+                step.block or str(len(earlier) + 1),
+                sum(len(each.loaded) for each in earlier) + scene.position.done + 1,
+                step.loaded[scene.trial.number],
+                showing.start_ns,
+                showing.end_ns,
+                scene.trial.corner_px,
+                scene.trial.size_px,
+                press_ns=next((press.time_ns for press in showing.presses), None),
+                is_interrupted=is_interrupted,
+                listed_in=step.stimuli,
             )
+        )
     return trials
 
 

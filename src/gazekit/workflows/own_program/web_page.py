@@ -25,6 +25,7 @@ class WebPageTracker:
         self._calibration = Calibration(self._predictor, self._learner)
 
     def __call__(self, frame_bgr: Image, time_ns: int) -> tuple[Point | None, list[str]]:
+        self._predictor.run.require_not_forgotten(self._predictor.grouping)
         gaze = self._predictor.predict(frame_bgr, time_ns)
         self._learner.remember(time_ns)
         return self._smooth(gaze).point_px, list(filter(None, [trouble(gaze)]))

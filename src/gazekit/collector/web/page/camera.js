@@ -7,6 +7,7 @@ const SILENCE_MS = 500;
 export const video = element("camera");
 
 export const cameraIsLive = () => video.srcObject?.getVideoTracks()[0].readyState === "live";
+export const cameraId = () => video.srcObject?.getVideoTracks()[0].getSettings().deviceId ?? "";
 export const frameSize = () => [video.videoWidth, video.videoHeight];
 
 export async function openCamera() {

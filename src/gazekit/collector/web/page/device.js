@@ -1,6 +1,6 @@
 // Which device this is. A new one is described once, and the browser remembers its name.
 
-import { enterFullScreen, isIpad, isTouchScreen, quarterTurns, requireLayout } from "./layout.js";
+import { enterFullScreen, isIpad, isTouchScreen, quarterTurns, requireLayout, touchInput } from "./layout.js";
 import { request } from "./link.js";
 import { ask, element } from "./panels.js";
 import { remember, remembered } from "./storage.js";
@@ -67,7 +67,7 @@ export async function describe({ devices, link }, fixedName, corrects = false) {
     await enterFullScreen();
     const send = (more) => {
       const description = { name: device.value, kind: kind.value, is_new: device.value === refused, corrects };
-      const measures = { camera_edge: showEdge(), diagonal_in: diagonal.valueAsNumber || null, layout: requireLayout() };
+      const measures = { camera_edge: showEdge(), diagonal_in: diagonal.valueAsNumber || null, layout: requireLayout(), touch: touchInput() };
       return request("devices", { ...description, ...measures, ...more });
     };
     try {

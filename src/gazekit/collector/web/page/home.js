@@ -1,5 +1,6 @@
 // The Hello screen: the device, what is done and what is next, and all that can be done from here.
 
+import { clearClosedLinks, clearLink } from "./clearing.js";
 import { request } from "./link.js";
 import { ask, element, notice } from "./panels.js";
 import { remember, remembered } from "./storage.js";
@@ -21,8 +22,17 @@ function listTasks(tasks, next) {
   element("tasks").replaceChildren(...(tasks.length > 1 ? items : []));
 }
 
-function whatIsNext(tasks, next, isHere) {
-  if (isHere) return tasks.length > 1 ? "Next: record on this device." : "";
+/** The task to do `here`, on a device of this kind and now, and else the `next` one anywhere. */
+function openTasks(link, kind) {
+  const open = link?.tasks.filter((task) => !task.is_done && !task.is_waiting) ?? [];
+  const here = open.find((task) => !task.from_utc && [null, kind].includes(task.device));
+  return { here, next: here ?? open.find((task) => !task.from_utc) ?? open[0] };
+}
+
+export function whatIsNext(link, kind) {
+  const { here, next } = openTasks(link, kind);
+  if (here && link.fault) return `Your last session does not count: ${link.fault}. Please record it again.`;
+  if (here) return link.tasks.length > 1 ? "Next: record on this device." : "";
   if (!next) return "All is done. Thank you!";
   if (!next.from_utc) return `Next: open this link on your ${spelled(next.device)}.`;
   const when = new Date(next.from_utc).toLocaleString([], { weekday: "long", hour: "numeric", minute: "2-digit" });
@@ -32,13 +42,11 @@ function whatIsNext(tasks, next, isHere) {
 /** Resolves to the value of the button that is pressed. */
 export function askAtHome({ participant, protocol, devices, device: fixedName, can_watch, link }, name, options) {
   const { kind, words, may_correct, share_done } = devices[name];
-  const open = link?.tasks.filter((task) => !task.is_done && !task.is_waiting) ?? [];
-  const here = open.find((task) => !task.from_utc && [null, kind].includes(task.device));
-  const next = here ?? open.find((task) => !task.from_utc) ?? open[0];
+  const { here, next } = openTasks(link, kind);
   const [isDue, canResume] = [!link || Boolean(here), share_done !== null];
   listTasks(link?.tasks ?? [], next);
   element("home-title").textContent = `Hello, ${participant}`;
-  element("home-next").textContent = link ? whatIsNext(link.tasks, next, isDue) : "";
+  element("home-next").textContent = link ? whatIsNext(link, kind) : "";
   element("home-text").textContent = link ? words : `Device: ${name}\n${words}\nProtocol: ${protocol}`;
   element("resume").textContent = `Continue (${Math.floor(100 * share_done)}% done)`;
   element("record").textContent = canResume ? "Start again" : isDue ? "Start recording" : "Record again";
@@ -48,8 +56,16 @@ export function askAtHome({ participant, protocol, devices, device: fixedName, c
   return ask("home", options);
 }
 
-export function complete({ completion_url }) {
-  location.assign(completion_url.replaceAll("{id}", encodeURIComponent(outsideId ?? "")));
+/** The host fills in the id, and says if it is missing or not theirs. */
+export async function complete() {
+  let url = await request("completion", { id: outsideId ?? "" });
+  element("identify-error").textContent = "";
+  while (!url) {
+    if ((await ask("identify")) === "cancel") return;
+    url = await request("completion", { id: element("identify").elements.outside.value });
+    element("identify-error").textContent = "That is not the id with which you began this study.";
+  }
+  location.assign(url);
 }
 
 export async function showOwnLink() {
@@ -62,9 +78,11 @@ export async function showOwnLink() {
 /** Resolves only if they stay. */
 export async function withdraw() {
   const question = "This deletes all your recordings, and all that was made from them. It can't be undone, and your link will stop working.";
-  if ((await notice("Withdraw from the study?", question, "Delete everything", "Stay", { focus: "second" })) !== "first") return;
+  const options = { isUnasked: true, focus: "first", back: "first" };
+  if ((await notice("Withdraw from the study?", question, "Stay", "Delete everything", options)) !== "second") return;
   notice("One moment", "Your recordings are being deleted.");
   const isGone = await request("withdraw", {}, WITHDRAWAL_TIMEOUT_MS);
-  for (const what of ["device", "id"]) remember(what, null);
+  await clearLink(location.pathname);
+  await clearClosedLinks();
   await notice("You have withdrawn", `Your recordings ${isGone ? "have been" : "are being"} deleted. You can close this page.`);
 }

@@ -6,6 +6,9 @@ const STATUS_BAR_CSS_PX = 50;
 
 export const isTouchScreen = () => matchMedia("(pointer: coarse)").matches;
 
+/** Whether the device has a touch screen, and whether that is its only pointer. */
+export const touchInput = () => (isTouchScreen() ? "only" : navigator.maxTouchPoints ? "also" : "none");
+
 /** Its Safari says that it is a Mac. In full screen, it takes repeated taps for typing into a fake keyboard, and warns. */
 export const isIpad = () => /iPad|Macintosh/.test(navigator.userAgent) && navigator.maxTouchPoints > 0;
 const hasFullScreen = () => document.fullscreenEnabled && !isIpad();

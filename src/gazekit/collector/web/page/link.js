@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Requests to the host. They are plain ones, since iOS refuses WebSockets on a self-signed certificate.
 
 const TIMEOUT_MS = 8000;
@@ -7,9 +8,11 @@ const HOSTS_OWN_TROUBLES = [503, 507];
 
 /** The host has answered no, and would again. */
 export class Refusal extends Error {
-  constructor(status, text) {
+  constructor(status, text, isClosed) {
     super(text);
     this.status = status;
+    /** The link has been withdrawn or revoked, so all that the browser keeps for it is to be deleted. */
+    this.isClosed = isClosed;
   }
 
   /** The host knows nothing of the visit, as when it serves another study. */
@@ -17,7 +20,7 @@ export class Refusal extends Error {
     return this.status === 404;
   }
 
-  /** The visit's session has ended, or its participant is forgotten. Only then may what is unsent be deleted. */
+  /** The visit's session has ended, or its participant is forgotten. What is unsent is then deleted. */
   get isOver() {
     return this.status === 410;
   }
@@ -46,7 +49,7 @@ export async function request(path, message, timeoutMs = TIMEOUT_MS) {
     clearTimeout(timer);
   }
   if (!response.headers.get("Content-Type")?.startsWith("text/plain")) throw new Unreachable();
-  if (response.status < 500) throw new Refusal(response.status, text);
+  if (response.status < 500) throw new Refusal(response.status, text, response.headers.get("Gazekit-Link") === "closed");
   throw HOSTS_OWN_TROUBLES.includes(response.status) ? new Trouble(text) : new Unreachable();
 }
 

@@ -1,10 +1,11 @@
 // The way through the page: what was left unsent, consent, the device, then recording or the live dot, again and again.
 
-import { closeCamera, frameSize, openCamera } from "./camera.js";
+import { cameraId, closeCamera, frameSize, openCamera } from "./camera.js";
+import { clearClosedLinks } from "./clearing.js";
 import { describe, forgetDevice, settleDevice } from "./device.js";
 import { watchGaze } from "./gaze.js";
-import { askAtHome, complete, showOwnLink, withdraw } from "./home.js";
-import { enterFullScreen, measureLayout, requireLayout } from "./layout.js";
+import { askAtHome, complete, showOwnLink, whatIsNext, withdraw } from "./home.js";
+import { enterFullScreen, measureLayout, requireLayout, touchInput } from "./layout.js";
 import { Refusal, Unreachable, request, sleep } from "./link.js";
 import { forEachLeftover } from "./outbox.js";
 import { ask, element, notice, showSending } from "./panels.js";
@@ -13,6 +14,7 @@ import { Recording, Restart } from "./recording.js";
 
 const MODEL_TIMEOUT_MS = 60_000;
 let agreement = null;
+let clearing = null;
 let hasJustRecorded = false;
 
 async function askConsent({ participant, consent }) {
@@ -54,6 +56,7 @@ async function record(opening) {
 
 async function visit() {
   await forEachLeftover((outbox) => showSending(outbox, outbox.sendLeftovers()));
+  await (clearing ??= clearClosedLinks());
   const greeting = await request("greeting");
   await askConsent(greeting);
   const device = await settleDevice(greeting);
@@ -64,7 +67,7 @@ async function visit() {
   if (choice === "correct") return describe(greeting, device, true);
   if (choice === "move") return showOwnLink();
   if (choice === "withdraw") return withdraw();
-  if (choice === "complete") return complete(greeting.link);
+  if (choice === "complete") return complete();
   try {
     await use(choice, greeting, device);
   } catch (error) {
@@ -78,18 +81,27 @@ async function visit() {
 async function use(choice, { participant, pictures }, device) {
   await prepare();
   if (choice !== "watch") await fetchPictures(pictures);
-  const opening = () => ({ participant, device, layout: requireLayout(), frame_px: frameSize(), agreed_to: agreement?.consent });
+  const hardware = () => ({ layout: requireLayout(), frame_px: frameSize(), touch: touchInput(), camera_id: cameraId() });
+  const opening = () => ({ participant, device, ...hardware(), agreed_to: agreement?.consent });
   if (choice === "watch") return watch(opening);
   const { samples, whyStopped } = await record(() => ({ ...opening(), resumes: choice === "resume" }));
   closeCamera();
   if (samples === null) return;
   agreement = null; // from now on the host knows who has agreed
-  const result = "Your recording is saved. The camera is off.";
+  return showResult(device, whyStopped);
+}
+
+/** "Done" is said only when nothing more is asked of them. */
+async function showResult(device, whyStopped) {
   const { link, devices } = await request("greeting").catch(() => ({}));
-  const title = whyStopped ? "Stopped" : (devices?.[device]?.share_done ?? null) === null ? "Done" : "Saved, with some left to do";
+  const isWhole = (devices?.[device]?.share_done ?? null) === null;
+  const isAllDone = isWhole && devices && (link?.tasks ?? []).every((task) => task.is_done);
+  const title = whyStopped ? "Stopped" : isAllDone ? "Done" : devices ? "Saved, with some left to do" : "Saved";
+  const next = link && isWhole && !whyStopped ? whatIsNext(link, devices[device]?.kind) : "";
+  const text = [whyStopped, "Your recording is saved. The camera is off.", next].filter(Boolean).join("\n\n");
   const buttons = link?.completion_url ? ["Complete the study", "Back"] : ["Back", ""];
-  const answer = await notice(title, `${whyStopped ?? ""} ${result}`.trim(), ...buttons, { isUnasked: true });
-  if (link?.completion_url && answer === "first") complete(link);
+  const answer = await notice(title, text, ...buttons, { isUnasked: true });
+  if (link?.completion_url && answer === "first") await complete();
 }
 
 async function watch(opening) {
@@ -109,11 +121,18 @@ async function watch(opening) {
 }
 
 async function apologize(error) {
+  if (error.isClosed) return showClosedCard();
   const text = error instanceof Unreachable ? "The host can't be reached. Check your connection, or try again later." : error.message;
   const mayWithdraw = error.status === 403 && text.includes("expired");
   if ((await notice("That didn't work", text, "Try again", mayWithdraw ? "Withdraw" : "", { isUnasked: true })) === "second") {
     await withdraw().catch(apologize);
   }
+}
+
+/** The host answers a closed link with a card, whose script deletes what this browser keeps. */
+function showClosedCard() {
+  location.reload();
+  return new Promise(() => {});
 }
 
 // A page that comes back from the browser's history has lost its camera, and its place in the session.

@@ -3,12 +3,14 @@
 import { keyOf, onPadKey, steer } from "./remote.js";
 
 const QUIET_MS = 800;
+const DOUBLE_TAP_MS = 500;
 const PROGRESS_PERIOD_MS = 300;
 
 export const element = (id) => document.getElementById(id);
 const shownForm = () => [...document.forms].find((form) => !form.hidden);
 
-let [lastPressMs, wasLetter] = [-Infinity, false];
+let [lastPressMs, lastTapMs, wasLetter] = [-Infinity, -Infinity, false];
+addEventListener("pointerdown", () => (lastTapMs = performance.now()), true);
 for (const type of ["keydown", "pointerdown"]) {
   addEventListener(type, (event) => ([lastPressMs, wasLetter] = [performance.now(), event.key?.length === 1]), true);
 }
@@ -28,6 +30,7 @@ export function showPanel(id) {
 /**
  * Shows a form, and resolves to the value of the button that submits it. `focus` is the value of the button that OK
  * presses, or null for none. A form that `isUnasked` waits until the typing or tapping from before it has stopped.
+ * No form takes the second half of a double tap.
  */
 export function ask(id, { focus, isUnasked = false } = {}) {
   const [form, shownMs] = [element(id), performance.now()];
@@ -39,10 +42,17 @@ export function ask(id, { focus, isUnasked = false } = {}) {
     const usual = buttons.filter((button) => button.offsetParent && button.matches(".buttons *")).at(-1);
     if (focus !== null && !(isUnasked && wasLetter)) (buttons.find((button) => button.value === focus) ?? usual)?.focus({ preventScroll: true });
   };
+  const admitTaps = () => {
+    const isWaiting = performance.now() - lastTapMs < DOUBLE_TAP_MS;
+    form.classList.toggle("settling", isWaiting);
+    if (isWaiting) form.tapTimer = setTimeout(admitTaps, 25);
+  };
   showPanel(id);
   document.activeElement?.blur();
   clearTimeout(form.timer);
+  clearTimeout(form.tapTimer);
   enable();
+  admitTaps();
   return new Promise((resolve) => {
     form.onsubmit = (event) => {
       event.preventDefault();
@@ -52,13 +62,13 @@ export function ask(id, { focus, isUnasked = false } = {}) {
 }
 
 /** Resolves to "first" or "second". Without buttons it stays until something else is shown. */
-export function notice(title, text, first = "", second = "", options = {}) {
+export function notice(title, text, first = "", second = "", { back = second ? "second" : "first", ...options } = {}) {
   element("notice-title").textContent = title;
   element("notice-text").textContent = text;
   element("notice-progress").hidden = true;
   for (const [id, label] of [["notice-first", first], ["notice-second", second]]) {
     Object.assign(element(id), { textContent: label, hidden: !label });
-    element(id).toggleAttribute("data-back", label === (second || first));
+    element(id).toggleAttribute("data-back", element(id).value === back);
   }
   return ask("notice", options);
 }

@@ -21,6 +21,7 @@ const PAINTERS = {
     const family = text.cell_width ? "ui-monospace, monospace" : "system-ui, sans-serif";
     pen.font = `${text.italic ? "italic" : ""} ${text.bold ? "bold" : ""} ${text.size}px ${family}`;
     pen.textAlign = text.align;
+    pen.direction = text.right_to_left ? "rtl" : "ltr";
     pen.textBaseline = "middle";
     if (!text.cell_width) return pen.fillText(text.text, text.x, text.y);
     [...text.text].forEach((letter, cell) => pen.fillText(letter, text.x + cell * text.cell_width, text.y, text.cell_width));

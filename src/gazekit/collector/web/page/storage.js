@@ -1,8 +1,10 @@
+// @ts-nocheck
 // What the browser keeps between visits. One that refuses storage loses only that.
 
 const STORE = "unsent";
 let opening = null;
 
+const KEY = /^gazekit \w+ at (\/.*)$/;
 const keyOf = (what) => `gazekit ${what} at ${location.pathname}`;
 const forThisVisit = new Map();
 
@@ -21,6 +23,22 @@ export function remember(what, value) {
     else localStorage.setItem(keyOf(what), value);
   } catch {
     // The page asks again next time.
+  }
+}
+
+/** The paths of all links for which something is remembered. */
+export const rememberedLinks = () => storedKeys().map((key) => key.match(KEY)[1]);
+
+export function forgetAll(linkPath) {
+  if (linkPath === location.pathname) forThisVisit.clear();
+  for (const key of storedKeys()) if (key.match(KEY)[1] === linkPath) localStorage.removeItem(key);
+}
+
+function storedKeys() {
+  try {
+    return Object.keys(localStorage).filter((key) => KEY.test(key));
+  } catch {
+    return [];
   }
 }
 

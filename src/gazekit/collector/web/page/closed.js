@@ -1,0 +1,5 @@
+// Runs on the card that stands in for a link that does not work.
+
+import { clearClosedLinks } from "./clearing.js";
+
+await clearClosedLinks();
