@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import PIL.Image
 import pytest
+from playwright.sync_api import sync_playwright
 
 import gazekit as gk
 from gazekit.collector.simulated import SimulatedParticipant, simulate_session
@@ -152,3 +153,28 @@ def test_a_mark_stays_text_in_its_own_cell_and_bids_has_whole_milliseconds(tmp_p
     assert step_ms * json.loads(next(out.rglob("*_physio.json")).read_text())["SamplingFrequency"] == pytest.approx(
         1000
     )
+
+
+def test_the_report_keeps_conditions_apart_shows_gaze_beside_a_stimulus_and_fits_a_phone(study, tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is missing")
+    (tmp_path / "list.csv").write_text("image,name,condition\n" + "".join(f"cat.png,{'x' * 90},{c}\n" for c in "ab"))
+    view(study, "p01", tmp_path, 'stimuli = "list.csv"\nseconds = 0.4', viewer=lambda scene: [((10, 540), 0.4)])
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 360, "height": 700})
+        table(study, "trials", max_error_deg=99)
+        page.goto((tmp_path / "out/report.html").as_uri())
+        assert [title[-11:] for title in page.locator("h2").all_inner_texts()] == [
+            "Summary",
+            "Quality",
+            "condition a",
+            "condition b",
+        ]
+        assert study.sessions()[0].name in page.inner_text("#section-2") and "100% of it is outside" in page.inner_text(
+            "#section-3"
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        table(study, "trials", max_error_deg=0.01)
+        page.goto((tmp_path / "out/replay.html").as_uri())
+        assert page.get_by_label("Session").input_value().endswith("(excluded)")
+        assert "worse than 0.01°" in page.inner_text("#excluded")

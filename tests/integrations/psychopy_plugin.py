@@ -1,6 +1,7 @@
 """The plugin in real PsychoPy. That needs older libraries, so `.ci/run` installs it last and names this file."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -25,15 +26,29 @@ ioConfig, expInfo = {}, {"participant": 7}
 exec(script[start : script.index("}", script.index("}", start) + 1) + 1])
 print("RESULT", __import__("json").dumps(ioConfig))
 """
+START = """
+import sys, time
+from psychopy import iohub
+own, start_s = {"study": sys.argv[1], "camera": sys.argv[2], "participant": "p01"}, time.monotonic()
+hub = iohub.launchHubServer(**{"eyetracker.gazekit.EyeTracker": {"name": "tracker", "gazekit": own}})
+started_s = time.monotonic() - start_s
+assert hub.getDevice("tracker").isConnected() is True
+print("RESULT", [started_s, time.monotonic() - start_s])
+hub.quit()
+"""
 
 
 @pytest.fixture
-def psychopy(desktop, tmp_path, monkeypatch):
+def psychopy(desktop, unshare, tmp_path, monkeypatch):
+    """ioHub listens on every interface, so it gets a network of its own."""
+    network = [*unshare, "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     monkeypatch.setenv("XDG_CACHE_HOME", str(platformdirs.user_cache_path()))
     monkeypatch.setenv("HOME", str(tmp_path))
 
     def run(*arguments):
-        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=120, cwd=tmp_path)
+        done = subprocess.run(
+            [*network, sys.executable, *arguments], capture_output=True, text=True, timeout=120, cwd=tmp_path
+        )
         assert "RESULT" in done.stdout, done.stdout + done.stderr
         return json.loads(done.stdout.split("RESULT ")[1].splitlines()[0])
 
@@ -57,3 +72,26 @@ def test_iohub_records_calibrates_and_feeds_regions(own_study, looking, psychopy
     assert session.ending and len(session.events()) == 5
     made = gk.export(own_study, tmp_path / "out", participants=["p01"])
     assert made.quality["trials"].sum() == 1
+
+
+def test_a_study_lies_beside_its_experiment_validates_and_tells_when_the_tracker_dies(
+    own_study, looking, psychopy, tmp_path
+):
+    (folder := tmp_path / "experiment").mkdir()
+    study = gk.Study(own_study.root.rename(folder / "study"))
+    shutil.copy(Path(__file__).with_name("psychopy_validation.py"), folder)
+    shutil.copy(looking.steady_path, folder / "clip.mp4")
+    found = psychopy("experiment/psychopy_validation.py")
+    assert found["validated"] == 2 and found["alive"] == [True, True] and found["dead"] == [False, None, False]
+    assert [session.info.protocol for session in study.sessions()].count("tracker") == 1
+
+
+def test_a_slow_first_start_does_not_end_the_experiment(own_study, looking, psychopy, tmp_path, monkeypatch):
+    """ioHub gives a device 30 s. Here the tracker's own process takes longer than that to begin."""
+    (tmp_path / "slow").mkdir()
+    (tmp_path / "slow/sitecustomize.py").write_text(
+        "import sys, time\ntime.sleep(31 * any('popen_loky' in word for word in sys.orig_argv))"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "slow"))
+    started_s, connected_s = psychopy("-c", START, own_study.root, looking.steady_path)
+    assert started_s < 30 < connected_s

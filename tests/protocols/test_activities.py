@@ -158,3 +158,30 @@ def test_arrows_move_the_focus_that_labels_a_press():
         centre.react(Press("key", 0, key=key))
     assert {text.text: (text.x, text.y) for text in texts(centre)}["J"] == centre.scene().focus_px
     assert "J_" in [text.text for text in texts(centre)]
+
+
+def styled(document, name):
+    return "".join(letter for letter, style in zip(document.text, document.styles, strict=True) if getattr(style, name))
+
+
+def test_bold_works_on_one_word_after_another_and_takes_itself_back():
+    editor = start("editor")
+    editor.react(Press("text", 0, text="one two three"))
+    for _ in range(2):
+        editor.react(Press("key", 0, key="word_left"))
+        editor.react(Press("key", 0, key="word_right", shift=True))
+        click(editor, "Bold")
+        editor.react(Press("key", 0, key="left"))
+    assert [text.text for text in texts(editor) if text.cell_width and text.bold] == ["two three"]
+
+
+def test_shortcuts_style_move_and_erase_by_words():
+    document = Document(40)
+    document.type("one two\nthree four")
+    for key, shift in [("word_left", True), ("italic", False), ("text_start", False), ("word_right", True)]:
+        document.press(key, shift)
+    document.press("underline")
+    assert (styled(document, "italic"), styled(document, "underline")) == ("four", "one ")
+    for key in ("underline", "paragraph_down", "erase_word", "delete_word"):
+        document.press(key)
+    assert (document.text, styled(document, "underline")) == ("one four", "")

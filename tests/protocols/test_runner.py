@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from gazekit.protocols.cards import Advice, card_buttons, pause_button, recording_signs
-from gazekit.protocols.protocol import BUILT_IN, Protocol
+from gazekit.protocols.protocol import BUILT_IN, FIVE_DOTS, Protocol
 from gazekit.protocols.runner import READY, Runner
 from gazekit.protocols.scene import Press, Preview, Scene, Stage, Text, Verdict
 from gazekit.protocols.step import Position
@@ -169,6 +169,29 @@ def test_a_remote_can_pause_go_on_and_finish_and_an_arrow_starts_nothing(back):
     assert driver.runner.finished
 
 
+@pytest.mark.parametrize("activity", ["media-centre", "game", "editor"])
+def test_a_remote_whose_back_is_backspace_pauses_every_activity(activity):
+    driver = Driver(Activity(activity=activity), stage=Stage("tv", 1920, 1080))
+    driver.press(500, key="enter")
+    driver.press(500, key="backspace")
+    assert "Paused" in driver.texts()
+
+
+def test_backspace_erases_for_somebody_who_writes_at_a_tv():
+    driver = Driver(Activity(activity="editor"), stage=Stage("tv", 1920, 1080))
+    driver.type("xyz")
+    driver.press(200, key="backspace")
+    assert "xy" in driver.texts().split()
+
+
+def test_dots_that_wait_for_the_camera_do_not_claim_a_pause():
+    runner = Runner(FIVE_DOTS, STAGE, 1)
+    runner.advise(Advice("Waiting for the camera", blocks=True))
+    assert "Get ready" in [shape.text for shape in runner.scene.shapes if isinstance(shape, Text)]
+    runner.advise(READY)
+    assert runner.scene.target
+
+
 def test_leaving_at_the_preview_asks_nothing():
     runner = Runner(BUILT_IN["explicit"], STAGE, 1)
     runner.shown(runner.scene_id, 0)
@@ -274,6 +297,7 @@ def test_a_check_shows_its_result_and_calibrates_again_past_its_threshold(errors
             driver.wait(scene.duration_ns // MS + 1)
     assert (kinds["check"], kinds["circle"]) == (3 * len(errors_deg), circles)
     assert f"Tracking error: 1.0 cm or {errors_deg[-1]}.0°" in " ".join(texts.split())
+    assert ("Nothing is broken" in texts) == (errors_deg[-1] > 4)
 
 
 @pytest.mark.parametrize(("source", "has_progress"), [("viewing", False), ("explicit", True)])

@@ -105,3 +105,26 @@ def test_on_macos_opening_waits_for_the_answer_to_the_systems_question(monkeypat
     monkeypatch.setattr("cv2.VideoCapture", capture)
     with Camera(0) as camera:
         assert camera.size_px == (64, 48)
+
+
+class Driver(Capture):
+    """A webcam that has 720p only as MJPG at 30 frames a second, behind what OpenCV's source says of each system."""
+
+    def __init__(self, system):
+        self.system, self.settings = system, {}
+
+    def set(self, setting, value):
+        is_size = setting in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
+        if self.system == "DirectShow" and setting != cv2.CAP_PROP_FOURCC:
+            self.settings.pop(cv2.CAP_PROP_FOURCC, None)
+        if not (self.system == "Video4Linux" and is_size and cv2.CAP_PROP_FOURCC not in self.settings):
+            self.settings[setting] = value
+
+
+@pytest.mark.parametrize("system", ["DirectShow", "Video4Linux"])
+def test_the_request_for_mjpg_outlasts_those_for_the_size_and_the_rate(monkeypatch, system):
+    driver = Driver(system)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: driver)
+    Camera(0).close()
+    settings = cv2.CAP_PROP_FOURCC, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FPS
+    assert list(map(driver.settings.get, settings)) == [cv2.VideoWriter.fourcc(*"MJPG"), 1280, 720, 30]

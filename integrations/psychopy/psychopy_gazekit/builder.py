@@ -7,7 +7,7 @@ from psychopy.experiment.components.settings.eyetracking import EyetrackerBacken
 
 _SETTINGS = {
     "participant": ("$expInfo['participant']", "Participant", "Their name in the gazekit study"),
-    "study": ("study", "Study folder", "Where gazekit keeps devices, models and recordings"),
+    "study": ("study", "Study folder", "Where gazekit keeps its recordings, from the experiment's folder"),
     "device": ("", "Device", "May be empty where the study has one, or none"),
     "camera": ("0", "Camera", "Its index, as gazekit check lists it"),
 }

@@ -79,6 +79,10 @@ def findings_of(gaze: SessionGaze, trials: list[Trial], rule: Exclusion) -> Find
     tables["fixations"] = pd.concat(in_trials) if trials else fixations.assign(excluded=bool(reasons[""]))
     tables = {name: table.reindex(columns=COLUMNS[name]) for name, table in tables.items()}
     tables["areas"] = tables["areas"].astype(_TYPES_THAT_MAY_BE_EMPTY)
+    for name in ("trials", "fixations", "areas"):  # a table without rows has no types of its own
+        tables[name] = tables[name].astype(
+            {column: bool for column in ("excluded", "interrupted") if column in COLUMNS[name]}
+        )
     return Findings(gaze.session, trials, tables, period_ns)
 
 

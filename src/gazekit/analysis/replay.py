@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gazekit.analysis.findings import Findings
+from gazekit.analysis.report_pictures import view_of
 from gazekit.protocols.scene import INK, Box
 from gazekit.reports.templates import template
 from gazekit.storage import digest
@@ -24,7 +25,9 @@ class Replay:
     def add(self, findings: Findings) -> None:
         gaze, fixations = findings.tables["gaze"], findings.tables["fixations"]
         places = ["stimulus_x_px", "stimulus_y_px"]
-        for trial in findings.trials:
+        reasons = findings.tables["trials"]["reason"].tolist()
+        session = f"{findings.session} (excluded)" if all(reasons) else str(findings.session)
+        for trial, reason in zip(findings.trials, reasons, strict=True):
             if self._frames > MAX_FRAMES:
                 self._left_out += 1
                 continue
@@ -33,12 +36,14 @@ class Replay:
             found = fixations.iloc[slice(*fixations["onset_s"].searchsorted(span_s))]
             self._frames += len(frames)
             self._stimuli[key := digest(stimulus.key, stimulus.areas)] = stimulus.model_dump() | {
-                "texts": [vars(text) for text in stimulus.texts(Box(0, 0, *stimulus.size_px), INK)]
+                "texts": [vars(text) for text in stimulus.texts(Box(0, 0, *stimulus.size_px), INK)],
+                "view": vars(view_of(stimulus)),
             }
             self._trials.append(
                 {
-                    "session": str(findings.session),
-                    "title": f"{trial.number}. {stimulus.name}{' (interrupted)' * trial.is_interrupted}",
+                    "session": session,
+                    "title": f"{trial.number}. {stimulus.name}" + (" (excluded)" if reason else ""),
+                    "reason": reason,
                     "stimulus": key,
                     "ms": round(1000 * np.ptp(span_s)),
                     "gaze": _whole(frames, [1000, 1, 1]),

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 
@@ -55,7 +56,7 @@ def invite(
     Whoever has a link already keeps it, with every term that you don't name.
     """
     from gazekit.collector.links import sheets
-    from gazekit.collector.links.store import LinkStore
+    from gazekit.collector.links.store import LOCAL_ADDRESS, LinkStore
     from gazekit.recording.stimuli import protocol_for
     from gazekit.recording.study import Study
     from gazekit.workflows import invite as workflow
@@ -93,12 +94,16 @@ def invite(
     out.print("Each link is a password: send it to its owner alone.")
     if is_open:
         out.print("Prolific adds the id by itself. For SONA, add ?id=%SURVEY_CODE% to the open link.")
-    if not store.address:
+    if is_local := urlsplit(store.address).hostname in ("127.0.0.1", "localhost", "::1"):
         out.print("These links work only on this computer. For others, pass --public-url.")
-    next_step("serve", study, *(["--public-url", given_address] if given_address else []))
+    if given_address:
+        next_step("serve", study, "--public-url", given_address)
+    else:
+        port = urlsplit(store.address).port if store.address != LOCAL_ADDRESS and is_local else None
+        next_step("serve", study, *(["--port", str(port)] if port else []))
 
 
-def _print_links(links: "list[Link]", address: str | None) -> None:
+def _print_links(links: "list[Link]", address: str) -> None:
     """Links with the same terms stand together, above those."""
     from gazekit.collector.links.sheets import OPEN, url_of
 

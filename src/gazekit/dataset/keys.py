@@ -35,11 +35,7 @@ def session_keys(
     originals: dict[str, Session] = {}
     for session in sorted(sessions, key=lambda session: len(str(session))):
         originals.setdefault(session.info.id, session)
-    own = {
-        session: digest(BUILD_REVISION, settings.model_dump_json(), *_state(session))
-        for session in sessions
-        if originals[session.info.id] is session
-    }
+    own = {session: frames_key(session, settings) for session in sessions if originals[session.info.id] is session}
     was_shared = {keys.frames: keys.is_shared for keys in known}
     together: dict[str, dict[Session, str]] = {}
     for session, key in own.items():
@@ -47,6 +43,10 @@ def session_keys(
             together.setdefault(session.participant, {})[session] = key
     rows = {session: digest(key, *group.values()) for group in together.values() for session, key in group.items()}
     return {session: Keys(frames=key, rows=rows.get(session, key)) for session, key in own.items()}
+
+
+def frames_key(session: Session, settings: BuildSettings) -> str:
+    return digest(BUILD_REVISION, settings.model_dump_json(), *_state(session))
 
 
 def _has_input_events(session: Session) -> bool:

@@ -71,7 +71,7 @@ class KivyWindow(Window):
     def _key_down(self, _window: Any, code: int, _scancode: int, letter: str | None, modifiers: list[str]) -> bool:
         key = _KEYS.get(code, "other")
         if {"ctrl", "meta"} & set(modifiers) and "alt" not in modifiers:  # Ctrl with Alt is AltGr, which types
-            key = SHORTCUTS.get(letter or "", "other")
+            key = SHORTCUTS.get(_KEYS.get(code) or letter or "", "other")
         self._presses.append(
             Press("text" if code in self._held else "key", now_ns(), key=key, shift="shift" in modifiers)
         )

@@ -175,7 +175,7 @@ class PygameWindow(Window):
 def _key(event: pygame.Event) -> Key:
     """Ctrl with Alt is AltGr, which types."""
     if event.mod & (pygame.KMOD_CTRL | pygame.KMOD_GUI) and not event.mod & pygame.KMOD_ALT:
-        return SHORTCUTS.get(pygame.key.name(event.key), "other")
+        return SHORTCUTS.get(_KEYS.get(event.key) or pygame.key.name(event.key), "other")
     return _KEYS.get(event.key, "other")
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from gazekit.experiments.statistics import by_person, conditions_of, summary
 from gazekit.experiments.trials import VARIANTS
@@ -30,14 +31,19 @@ class Plot(NamedTuple):
 
 
 def styles(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """A variant, such as `menet (fixed effects)`, is its model's colour, paler and dashed."""
+    """A variant, such as `menet (fixed effects)`, is its model's colour, paler and dashed.
+
+    Each line is thinner than the one before, and has a white rim, so that equal results don't hide each other.
+    """
     colours, spare, found = dict(zip(MODELS.built_in, cycle(OF_BUILT_IN_MODELS))), cycle(OF_OTHERS), {}
-    for method, marker in zip(methods, cycle("osD^vP*X")):
+    for method, marker, size in zip(methods, cycle("osD^vP*X"), np.linspace(1, 0, len(methods))):
         model, _, variant = method.partition(" ")
         name = model if variant in VARIANTS else method
         is_variant = name != method and name in methods
         colour = np.array(to_rgb(colours.get(name) or colours.setdefault(name, next(spare))))
-        found[method] = {"color": (1 + colour) / 2 if is_variant else colour, "marker": marker, "markersize": 4}
+        found[method] = {"color": (1 + colour) / 2 if is_variant else colour, "marker": marker}
+        found[method] |= {"markersize": 3 + 4 * size, "linewidth": (width := 0.8 + 2.2 * size)}
+        found[method]["path_effects"] = [withStroke(linewidth=width + 0.8, foreground="white")]
         found[method]["linestyle"] = "--" if is_variant else "-"
     return found
 

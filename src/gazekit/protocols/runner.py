@@ -22,6 +22,7 @@ TYPING_NS = 700_000_000
 """A key this soon after a letter belongs to some text, and not to a target."""
 _PAUSED = Card("Paused", "Nothing is being recorded. Take a break for as long as you like.")
 _INTERRUPTED = Card("One moment", "Recording has paused, and will go on by itself.", resumes_by_itself=True)
+_LOOKING = Card("Get ready", "The dots begin as soon as the camera sees your face.", resumes_by_itself=True)
 
 
 class Runner:
@@ -43,6 +44,7 @@ class Runner:
         """When a press last changed the scene. The second half of a double tap must not end the trial that follows."""
         self._last_press: Press | None = None
         self._has_recorded = last_scene_id > 0
+        self._has_shown_content = self._has_recorded
         self._card: Card | None = None
         self._card_input = CardInput(stage, "first")
         self._confirmation: CardInput | None = None
@@ -64,6 +66,10 @@ class Runner:
         return Position(self._step_number, self._content.targets_done)
 
     @property
+    def is_paused(self) -> bool:
+        return self._card in (_PAUSED, _INTERRUPTED)
+
+    @property
     def share_done(self) -> float:
         return self.protocol.share_done(self.position)
 
@@ -78,6 +84,7 @@ class Runner:
     def shown(self, scene_id: int, time_ns: int) -> None:
         if scene_id == self.scene_id and self._onset_ns is None:
             self._onset_ns = time_ns
+            self._has_shown_content |= self._card is None
             if self._card and (waiting := self._confirmation or self._card_input).shown_ns is None:
                 waiting.shown_ns = time_ns
 
@@ -128,7 +135,7 @@ class Runner:
         if self._card:
             self._show_again(self._card)
         elif advice.blocks:
-            self._show_card(_INTERRUPTED)
+            self._show_card(_INTERRUPTED if self._has_shown_content else _LOOKING)
 
     def pause(self) -> None:
         if not self._card and not self.completed:
@@ -160,8 +167,9 @@ class Runner:
         return first is not None
 
     def _pauses(self, press: Press) -> bool:
-        """Some remotes send Backspace for Back, which only an activity has a use for."""
-        is_back = press.key == "backspace" and self.stage.kind == "tv" and self.scene.source != "implicit"
+        """Some remotes send Backspace for Back. So on a TV it erases only for somebody who types on a keyboard."""
+        is_writing = self.scene.typing is not None and self._typed_ns >= 0
+        is_back = press.key == "backspace" and self.stage.kind == "tv" and not is_writing
         button = pause_button(self.stage, self.scene)
         is_on_button = button is not None and button.contains(press.point_px)
         return press.kind != "text" and (press.key in ("escape", "back") or is_back or is_on_button)

@@ -10,7 +10,10 @@ from typing import Any, Literal
 from gazekit.choices import Source
 
 Point = tuple[float, float]
-Shortcut = Literal["undo", "redo", "select_all", "cut", "copy", "paste"]
+Shortcut = Literal[
+    "undo", "redo", "select_all", "cut", "copy", "paste", "bold", "italic", "underline",
+    "word_left", "word_right", "erase_word", "delete_word", "paragraph_up", "paragraph_down", "text_start", "text_end",
+]  # fmt: skip
 Key = Literal[
     "left", "right", "up", "down", "enter", "backspace", "delete", "home", "end", "escape", "back", Shortcut, "other"
 ]
@@ -26,8 +29,13 @@ SECOND_NS = 1_000_000_000
 PAPER, WHITE, MIST, GREY, INK = "#f3f4f7", "#ffffff", "#dfe3eb", "#667085", "#1b2230"
 BLUE, PALE_BLUE, GREEN, AMBER, RED = "#2f62e8", "#b9ccff", "#12875a", "#b25e09", "#e0383e"
 
-SHORTCUTS: dict[str, Shortcut] = {"z": "undo", "y": "redo", "a": "select_all", "x": "cut", "c": "copy", "v": "paste"}
-"""By the letter that is pressed with Ctrl or Command."""
+SHORTCUTS: dict[str, Shortcut] = {
+    "z": "undo", "y": "redo", "a": "select_all", "x": "cut", "c": "copy", "v": "paste",
+    "b": "bold", "i": "italic", "u": "underline",
+    "left": "word_left", "right": "word_right", "backspace": "erase_word", "delete": "delete_word",
+    "up": "paragraph_up", "down": "paragraph_down", "home": "text_start", "end": "text_end",
+}  # fmt: skip
+"""By the letter or `Key` that is pressed with Ctrl or Command."""
 
 HANDHELD = ("phone", "tablet")
 _EM_OF_SHORT_SIDE = {"phone": 0.042, "tablet": 0.026, "laptop": 0.025, "desktop": 0.023, "tv": 0.029}

@@ -27,6 +27,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlesize": 10,
     "font.size": 9,
+    "image.composite_image": False,  # in an SVG, pictures that are merged lose their colour
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.hashsalt": "gazekit",

@@ -151,7 +151,8 @@ def _curves(run: Run) -> list[Block]:
 
 
 def _curve(kind: str, histories: dict[str, History]) -> Picture:
-    with figure(dpi=150) as plot:
+    labels = [wrapped(name, 24) for name in histories] if 1 < len(histories) <= len(COLOURS) else []
+    with figure(height_in=2.8 + 0.11 * sum(len(label.splitlines()) for label in labels), dpi=150) as plot:
         axes = plot.subplots()
         for history in histories.values():
             values = getattr(history, kind)
@@ -159,6 +160,6 @@ def _curve(kind: str, histories: dict[str, History]) -> Picture:
             axes.plot([x for x, _ in points], [y for _, y in points])
         axes.set(**dict(zip(("title", "xlabel", "ylabel"), _CURVES[kind], strict=True)))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        if 1 < len(histories) <= len(COLOURS):
-            axes.legend(axes.lines, [wrapped(name, 24) for name in histories])
+        if labels:
+            plot.legend(axes.lines, labels, loc="outside lower center", ncols=2)
         return picture(plot)

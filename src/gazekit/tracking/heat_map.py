@@ -34,11 +34,12 @@ def heat(points_px: Floats, size_px: tuple[int, int], weights: Floats | None = N
     return np.asarray(counts, np.float32)
 
 
-def draw_heat(axes: Axes, counts: Floats, size_px: tuple[int, int]) -> None:
+def draw_heat(axes: Axes, counts: Floats, size_px: tuple[int, int], corner_px: tuple[float, float] = (0, 0)) -> None:
     """What is beneath shows through where nobody looked."""
     blurred = cv2.GaussianBlur(counts, (0, 0), BLUR_CELLS, borderType=cv2.BORDER_CONSTANT)
     share = blurred / max(blurred.max(), 1e-9)
-    extent = (0, size_px[0], size_px[1], 0)
+    left, top = corner_px
+    extent = (left, left + size_px[0], top + size_px[1], top)
     axes.imshow(share, "YlOrRd", alpha=0.8 * np.sqrt(share), extent=extent, interpolation="bilinear", vmin=0, vmax=1)
 
 

@@ -145,11 +145,12 @@ def _open_capture(index: int, size_px: tuple[int, int]) -> cv2.VideoCapture:
             f"Camera {index} can't be opened. Plug it in, allow this terminal to use it and close other programs that "
             "do, or pass --camera with another index or a video. To list the cameras, run: gazekit check"
         )
-    # Uncompressed 720p exceeds USB 2 at 30 frames a second.
-    capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, size_px[0])
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size_px[1])
-    capture.set(cv2.CAP_PROP_FPS, 30)
+    # Uncompressed 720p exceeds USB 2 at 30 frames a second. DirectShow forgets the format whenever the size or the
+    # rate is set, so it comes last. Video4Linux picks a size among those of the format, so it also comes first.
+    compressed = cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG")
+    sizes = (cv2.CAP_PROP_FRAME_WIDTH, size_px[0]), (cv2.CAP_PROP_FRAME_HEIGHT, size_px[1])
+    for setting, value in (compressed, *sizes, (cv2.CAP_PROP_FPS, 30), compressed):
+        capture.set(setting, value)
     return capture
 
 

@@ -31,6 +31,15 @@ class EncodedFrame:
     """H.264 is in the format of Annex B."""
 
 
+def as_annex_b(content: bytes) -> bytes:
+    """WebKitGTK puts its length before each unit of H.264, even where it is asked for start codes."""
+    converted, place = bytearray(content), 0
+    while place + 4 < len(content) and (length := int.from_bytes(content[place : place + 4])) > 1:
+        converted[place : place + 4] = b"\0\0\0\1"
+        place += 4 + length
+    return bytes(converted) if place == len(content) else content
+
+
 class Muxer:
     """Each frame is in the file once the next has been written."""
 

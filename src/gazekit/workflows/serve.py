@@ -29,9 +29,9 @@ from gazekit.face.landmarkers import open_landmarker
 from gazekit.parallel import one_thread
 from gazekit.protocols.protocol import Protocol
 from gazekit.recording.devices.device import Device
-from gazekit.recording.live.session import Recorded
+from gazekit.recording.live.session import LiveSession, Recorded
 from gazekit.recording.session import Session
-from gazekit.recording.study import Study
+from gazekit.recording.study import Study, open_session
 from gazekit.workflows.invite import checked_address
 from gazekit.workflows.judging import judge_for
 
@@ -101,8 +101,15 @@ def serve(
     def announce(port: int) -> None:
         own = [f"{'https' if tls else 'http'}://{address}:{port}/" for address in addresses]
         roots = [public_url] if public_url else own
+        address_before = host.links.address
         if public_url or (lan and not _is_public(host.links.address)):
             host.links.remember_address(roots[0])
+        elif not lan:
+            host.links.remember_local_address(own[0])
+        if host.links.address != address_before and host.links.all():
+            _log.warning(
+                "The links now begin with %s. To print them with that address, run: gazekit invite", host.links.address
+            )
         pairing = [f"{root}{token}/" for root in roots] if host.paired else []
         on_ready(Addresses(pairing, f"{roots[0]}{researchers}/", own[0]))
 
@@ -121,10 +128,10 @@ def serve(
         host.close()
 
 
-def _is_public(address: str | None) -> bool:
+def _is_public(address: str) -> bool:
     """Such a one stays the links' address. This computer's own on a network may be another tomorrow."""
     try:
-        return address is not None and not ipaddress.ip_address(urlsplit(address).hostname or "").is_private
+        return not ipaddress.ip_address(urlsplit(address).hostname or "").is_private
     except ValueError:  # a name
         return True
 
@@ -167,15 +174,24 @@ def _built_samples(study: Study) -> Mapping[str, int]:
 
     with suppress(OSError, GazekitError):
         path = study.root / "dataset" / MANIFEST_FILE
-        return _samples_in(path, path.stat().st_mtime_ns)
+        return _samples_in(study, path, path.stat().st_mtime_ns)
     return {}
 
 
 @lru_cache(1)
-def _samples_in(path: Path, modified_ns: int) -> Mapping[str, int]:
+def _samples_in(study: Study, path: Path, modified_ns: int) -> Mapping[str, int]:
+    """Of the sessions that were whole when they were built. A build may have come in the middle of one."""
+    from gazekit.dataset.keys import frames_key
     from gazekit.dataset.manifest import Manifest
 
-    return {session.id: session.samples for session in Manifest.read(path).sessions}
+    manifest, samples = Manifest.read(path), {}
+    for built in manifest.sessions:
+        with suppress(OSError, GazekitError):
+            session = open_session(study.session_folder(built.participant, built.device_name, built.name))
+            has_ended = not isinstance(session, LiveSession) or session.ending
+            if has_ended and frames_key(session, manifest.settings) == built.keys.frames:
+                samples[built.id] = built.samples
+    return samples
 
 
 async def _run(

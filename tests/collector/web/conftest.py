@@ -133,11 +133,13 @@ class Person:
         self.until(f"{over} || !(drawn.discs['#b9ccff']?.[2] < 8 * devicePixelRatio)")
         return True
 
-    def turn(self):
+    def turn(self, back=False):
         """A quarter turn anticlockwise."""
-        width, height = self.page.viewport_size.values()
+        width, height = list(self.page.viewport_size.values())[:: -1 if back else 1]
         metrics = {"width": height, "height": width, "deviceScaleFactor": self.scale, "mobile": True}
-        metrics["screenOrientation"] = {"type": "landscapePrimary", "angle": 90}
+        metrics["screenOrientation"] = (
+            {"type": "portraitPrimary", "angle": 0} if back else {"type": "landscapePrimary", "angle": 90}
+        )
         self.context.new_cdp_session(self.page).send("Emulation.setDeviceMetricsOverride", metrics)
 
     def finish(self):

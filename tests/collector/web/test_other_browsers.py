@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
@@ -69,4 +70,8 @@ def test_a_whole_session(browser, serve, viewing_protocol, desktop, unshare, stu
     (picture, _), times_ns = trials_of(session), session.frame_times_ns()
     during = np.flatnonzero((times_ns > picture.onset_ns) & (times_ns < picture.offset_ns))
     assert session.ending.completed and session.device.screen_px == desktop.size_px and len(during) > 10
+    for path in session.folder.glob("*.mp4"):
+        with av.open(path) as video:
+            assert video.streams.video[0].codec_context.name == "h264"
+        assert b"rc=crf" not in path.read_bytes()  # the mark of the host's own encoder, which takes JPEGs
     assert all(frame is not None for _, frame in session.frames(range(len(times_ns))))

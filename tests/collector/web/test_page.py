@@ -235,6 +235,11 @@ def test_the_live_dot_is_drawn_where_the_tracker_says_and_only_five_dots_are_sto
     person.until("drawn.texts['Waiting for the connection']")
     person.page.unroute_all(behavior="ignoreErrors")
     person.until("drawn.discs['#2f62e8']")
+    host.close()  # as after a long cut
+    wait_for(lambda: person.wait(20) or len(asked) == 4)
+    person.until("drawn.discs['#2f62e8']")
+    person.page.evaluate("() => document.querySelector('video').srcObject.getTracks()[0].stop()")
+    person.until("drawn.texts['The camera gives no picture.']")
     person.press()
     person.reads("Hello, p01")
     assert not study.recordings.exists()
@@ -243,5 +248,5 @@ def test_the_live_dot_is_drawn_where_the_tracker_says_and_only_five_dots_are_sto
     wait_for(lambda: asked[-1][-1])
     call(runner.cleanup())
     loop.call_soon_threadsafe(loop.stop)
-    assert asked == [("p01", "phone", 720, None)] * 4 + [("p01", "phone", 720, 5)]
+    assert asked == [("p01", "phone", 720, None)] * 5 + [("p01", "phone", 720, 5)]
     assert [session.info.protocol for session in study.sessions()] == ["five-dots"]

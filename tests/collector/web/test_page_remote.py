@@ -4,6 +4,7 @@ import re
 
 import av
 import numpy as np
+import pandas as pd
 import pytest
 
 from gazekit.collector.links.store import LinkStore
@@ -195,3 +196,27 @@ def test_a_check_and_trials_run_over_a_link(invite, serve_links, visit, viewing_
     assert (picture.corner_px, picture.size_px) == ((0, 560), (720, 360)) and text.press_ns and not session.events()
     assert picture.offset_ns - picture.onset_ns == pytest.approx(1.5e9, abs=4e8) and not person.errors
     assert client.call(f"{root}{links['p02']}stimuli/{picture.stimulus.file}")[0] == 404
+
+
+def test_a_phone_that_turns_just_after_a_trial_shows_it_again_and_the_export_has_each_once(
+    invite, serve_links, visit, protocol, study, gazekit, tmp_path
+):
+    (tmp_path / "trials.csv").write_text("text\nשלום!\nSecond\n")
+    path = invite("p01", "--protocol", protocol('kind = "trials"\nstimuli = "trials.csv"\nseconds = 1\ncross_s = 1.2'))[
+        "p01"
+    ]
+    person = visit(serve_links("--no-face-check")[1] + path)
+    person.button("I agree")
+    started(person, None)
+    person.until("drawn.texts['שלום!']")
+    person.until("!drawn.texts['שלום!']")
+    person.turn()
+    person.reads("The screen has turned")
+    person.turn(back=True)
+    person.until("document.getElementById('panels').hidden && drawn.texts.Start")
+    person.go_on()
+    person.reads("All is done")
+    gazekit("export", "--out", tmp_path / "out", "--study", study.root)
+    trials = pd.read_csv(tmp_path / "out/trials.csv")
+    assert trials.query("not interrupted")["stimulus"].tolist() == ["שלום!", "Second"] and trials["interrupted"][0]
+    assert trials.query("not interrupted")["data_loss"].max() < 1

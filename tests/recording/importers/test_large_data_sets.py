@@ -190,6 +190,20 @@ def test_eyediap_leaves_out_the_frames_after_a_jump_and_names_a_bad_line(rendere
     assert study.sessions()[0].frame_names() == [str(frame) for frame in range(10, 30)]
 
 
+@pytest.mark.parametrize(
+    "place", ["Data", "Annotations", "EYEDIAP_GazeStateAnnotations/EYEDIAP/Annotations/GazeState/Data"]
+)
+def test_eyediap_keeps_only_the_frames_that_its_authors_call_ok(rendered, tmp_path, place):
+    path, _, _ = eyediap(rendered, tmp_path)
+    lines = ["frame;x;y;X;Y;Z", *(f"{frame};{100 + 4 * frame};100;0.1;0.1;0" for frame in range(4, 30))]
+    (path / "Data/1_A_CS_M/screen_coordinates.txt").write_text("\n".join(lines))
+    (path / place / "1_A_CS_M").mkdir(parents=True, exist_ok=True)
+    states = (f"{frame}\t{ {20: 'BK', 21: 'NL'}.get(frame, 'OK') }\r\n" for frame in range(28))
+    (path / place / "1_A_CS_M/gaze_state.txt").write_text("".join(states))
+    gk.import_recordings(study := gk.Study(tmp_path / "study"), path / "Data", "eyediap")
+    assert study.sessions()[0].frame_names() == [str(frame) for frame in (*range(14, 20), *range(22, 28))]
+
+
 @pytest.mark.parametrize("signs", [(1, 1), (-1, 1), (1, -1)])
 def test_columbias_signs_are_taken_from_the_irises(rendered, tmp_path, signs):
     rows, _ = stills(rendered, "tv", 60)

@@ -1,21 +1,34 @@
 """The device that ioHub loads, with its kind of event."""
 
 import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import Any
 
+import psutil
+from psychopy import iohub
 from psychopy.iohub.constants import EventConstants, EyeTrackerConstants
 from psychopy.iohub.devices import Computer, Device
 from psychopy.iohub.devices.eyetracker import EyeTrackerDevice
 from psychopy.iohub.devices.eyetracker.eye_events import MonocularEyeSampleEvent
+from psychopy.iohub.errors import print2err
 
 import gazekit
 
 DOTS = {"THREE_POINTS": 5, "FIVE_POINTS": 5, "NINE_POINTS": 9, "THIRTEEN_POINTS": 13}
 MISSING = 2
 """The status that ioHub's trackers give a sample without gaze."""
+START_LIMIT_S = 20
+"""ioHub ends a process that has not answered 30 s after its start. A first start fetches the face models."""
+STALE_S = 0.5
+"""After so long without a frame, the last point is no longer where they look."""
 
 
 class EyeTracker(EyeTrackerDevice):
+    """No method raises once it runs: ioHub would stop polling for good, or hand the experiment a text as the result."""
+
     EVENT_CLASS_NAMES = ["MonocularEyeSampleEvent"]
     _latest_sample: list[Any] | None
     _latest_gaze_position: tuple[float, float] | None
@@ -23,27 +36,27 @@ class EyeTracker(EyeTrackerDevice):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._tracker: gazekit.Tracker | None = None
-        self._is_recording, self._trials = False, 0
+        self._starting: Future[gazekit.Tracker] | None = None
+        self._is_recording, self._trials, self._heard_s = False, 0, 0.0
         self._keeps_video = self.getConfiguration()["gazekit"]["record"]
         self._latest_sample = self._latest_gaze_position = None
-        self.setConnectionState(True)
+        starting = self._begin_starting()
+        age_s = time.time() - psutil.Process().create_time()
+        if wait([starting], max(START_LIMIT_S - age_s, 0)).done:
+            starting.result()  # an experiment without its camera does not begin
 
     def setConnectionState(self, enable: bool) -> bool:
-        if enable and self._tracker is None:
-            own = {name: str(value) or None for name, value in self.getConfiguration()["gazekit"].items()}
-            study = gazekit.Study(own["study"] or "study")
-            self._tracker = gazekit.Tracker(
-                study, participant=own["participant"], device=own["device"], camera=own["camera"] or 0, background=True
-            )
-            if self._keeps_video:
-                self._tracker.record(study, consent=True)
-        elif not enable and self._tracker:
+        if enable and not self.isConnected():
+            self._begin_starting()
+        elif not enable and self.isConnected():
             self.setRecordingState(False)
-            self._tracker.close()
-            self._tracker = None
+            self._disconnect()
         return self.isConnected()
 
     def isConnected(self) -> bool:
+        """Waits for a start that is still under way, as every call that needs the tracker does."""
+        self._finish_starting()
+        self._poll()
         return self._tracker is not None
 
     def trackerSec(self) -> float:
@@ -54,22 +67,21 @@ class EyeTracker(EyeTrackerDevice):
     def runSetupProcedure(self, calibration_args: dict[str, Any] | None = None) -> dict[str, Any]:
         from psychopy import visual
 
-        asked = calibration_args or {}
+        if not self.isConnected():
+            return {"RESULT": "CALIBRATION_ABORTED"}
+        asked, error = calibration_args or {}, None
         colour = {"color": asked.get("screen_background_color", 0), "colorSpace": asked.get("color_type") or "rgb"}
         screen = self._display_device
         window = visual.Window(screen.getPixelResolution(), fullscr=True, screen=screen.getIndex(), **colour)
-        try:
+        with closing(window), self._unless_it_has_stopped():
             error = self._tracker and self._tracker.calibrate(window, DOTS.get(asked.get("type", ""), 9))
-        finally:
-            window.close()
         if not error:
             return {"RESULT": "CALIBRATION_ABORTED"}
         return {"RESULT": "CALIBRATION_OK", "error_deg": error.deg, "error_cm": error.cm}
 
     def setRecordingState(self, recording: bool) -> bool:
         """Each stretch of recording is a trial in the video."""
-        if recording != self._is_recording and self._tracker:
-            self._poll()
+        if recording != self._is_recording and self.isConnected():
             self._is_recording, self._trials = recording, self._trials + recording
             self._latest_sample = self._latest_gaze_position = None
             self.sendMessage(f"recording {self._trials}" * recording)
@@ -82,15 +94,61 @@ class EyeTracker(EyeTrackerDevice):
         return self._is_recording
 
     def sendMessage(self, message_contents: str, time_offset: float | None = None) -> None:
-        if self._tracker and self._keeps_video:
-            self._tracker.mark(str(message_contents), time.perf_counter_ns() - round(1e9 * (time_offset or 0)))
+        time_ns = time.perf_counter_ns() - round(1e9 * (time_offset or 0))
+        if self._keeps_video and self.isConnected() and self._tracker:
+            try:
+                self._tracker.mark(str(message_contents), time_ns)
+            except gazekit.GazekitError as error:  # the next poll notices a tracker that has stopped
+                print2err(f"gazekit: {error}")
 
     def _poll(self) -> None:
-        gazes = self._tracker.new_gazes() if self._tracker else []
-        for gaze in gazes if self._is_recording else ():
+        if self._starting and self._starting.done():
+            self._finish_starting()
+        with self._unless_it_has_stopped():
+            for gaze in self._tracker.new_gazes() if self._tracker else []:
+                self._report(gaze)
+        if self._latest_gaze_position and time.monotonic() - self._heard_s > STALE_S:
+            self._report_no_gaze()
+
+    def _report(self, gaze: gazekit.Gaze) -> None:
+        self._heard_s = time.monotonic()
+        if self._is_recording:
             self._latest_gaze_position = gaze.point_px and self._eyeTrackerToDisplayCoords(gaze.point_px)
             self._latest_sample = self._sample(gaze, self._latest_gaze_position)
             self._addNativeEventToBuffer(self._latest_sample)
+
+    def _report_no_gaze(self) -> None:
+        self._report(gazekit.Gaze(0, time.perf_counter_ns(), status="no_face"))
+
+    def _begin_starting(self) -> "Future[gazekit.Tracker]":
+        thread = ThreadPoolExecutor(1, "gazekit")
+        self._starting = starting = thread.submit(_open_tracker, self.getConfiguration()["gazekit"])
+        thread.shutdown(wait=False)
+        return starting
+
+    def _finish_starting(self) -> None:
+        starting, self._starting = self._starting, None
+        if starting:
+            with self._unless_it_has_stopped():
+                self._tracker = starting.result()
+
+    @contextmanager
+    def _unless_it_has_stopped(self) -> Iterator[None]:
+        try:
+            yield
+        except gazekit.GazekitError as error:
+            print2err(f"gazekit has stopped tracking: {error}")
+            self._report_no_gaze()
+            self._is_recording = False
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        tracker, self._tracker = self._tracker, None
+        if tracker:
+            try:
+                tracker.close()
+            except gazekit.GazekitError as error:
+                print2err(f"gazekit: {error}")
 
     def _eyeTrackerToDisplayCoords(self, eyetracker_point: tuple[float, float]) -> tuple[float, float]:
         assert self._tracker is not None
@@ -113,3 +171,30 @@ class EyeTracker(EyeTrackerDevice):
     def _close(self) -> None:
         self.setConnectionState(False)
         super()._close()
+
+
+def _open_tracker(settings: dict[str, Any]) -> gazekit.Tracker:
+    study, camera = gazekit.Study(_beside_the_experiment(settings["study"] or "study")), str(settings["camera"] or 0)
+    tracker = gazekit.Tracker(
+        study,
+        participant=str(settings["participant"]) or None,
+        device=str(settings["device"]) or None,
+        camera=camera if camera.isdecimal() else _beside_the_experiment(camera),
+        background=True,
+    )
+    with ExitStack() as on_failure:
+        on_failure.callback(tracker.close)
+        if settings["record"]:
+            tracker.record(study, consent=True)
+        on_failure.pop_all()
+    return tracker
+
+
+def _beside_the_experiment(path: str) -> Path:
+    """ioHub runs in its own package's folder, where no recording belongs.
+
+    It names the experiment's folder as that was typed, and Builder's script may have moved into it since.
+    """
+    working_folder = Path(Computer.psychopy_process.cwd())
+    folder = working_folder / iohub.EXP_SCRIPT_DIRECTORY
+    return (folder if folder.is_dir() else working_folder) / Path(path).expanduser()

@@ -21,7 +21,6 @@ from gazekit.storage import OWNER_ONLY, file_sha256, write_whole
 from gazekit.table_file import Row, edit_table, has_other_cells
 
 TABLE_FILE, PAGE_FILE = "links.csv", "links.html"
-LOCAL_ADDRESS = "http://127.0.0.1:8765/"
 OPEN = "open"
 """Stands for the open link where a participant is named."""
 _log = logging.getLogger(__name__)
@@ -31,8 +30,8 @@ def usual_folder(store: LinkStore) -> Path:
     return store.folder / "to-print"
 
 
-def url_of(link: Link, address: str | None) -> str:
-    return f"{address or LOCAL_ADDRESS}{link.token}/"
+def url_of(link: Link, address: str) -> str:
+    return f"{address}{link.token}/"
 
 
 def write_sheets(store: LinkStore, links: Sequence[Link], folder: Path) -> None:

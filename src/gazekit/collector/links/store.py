@@ -11,13 +11,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from gazekit.collector.links.link import WITHDRAWN, Link
-from gazekit.collector.state import ensure_study_key, kept_secret, private_folder, state_folder, study_key
+from gazekit.collector.state import ensure_study_key, kept_secret, place_key, private_folder, state_folder, study_key
 from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.ordering import natural_key
 from gazekit.recording.names import name_key
 from gazekit.recording.study import Study
 from gazekit.storage import write_whole
 
+LOCAL_ADDRESS = "http://127.0.0.1:8765/"
 UNGUESSABLE_LETTERS = 16
 """Prolific's ids have 24. SONA's are small numbers, which anybody could try."""
 MAX_WITHOUT_A_PLACE = 2000
@@ -113,13 +114,21 @@ class LinkStore:
             raise ClosedError(FULL)
 
     @property
-    def address(self) -> str | None:
-        """Where the study was last served, or said to be."""
-        path = self.folder / "address"
-        return path.read_text("utf-8") if path.exists() else None
+    def address(self) -> str:
+        """Where the study was last served to others, or said to be. Or else where it was served on this computer."""
+        files = [self.folder / "address", self._local_address_file]
+        return next((path.read_text("utf-8") for path in files if path.exists()), LOCAL_ADDRESS)
 
     def remember_address(self, url: str) -> None:
         write_whole(self._own_folder() / "address", url.encode())
+
+    def remember_local_address(self, url: str) -> None:
+        private_folder()
+        write_whole(self._local_address_file, url.encode())
+
+    @property
+    def _local_address_file(self) -> Path:
+        return state_folder() / f"address-{place_key(self._study.root)}"
 
     def _own_folder(self) -> Path:
         return private_folder() / f"links-{ensure_study_key(self._study)}"

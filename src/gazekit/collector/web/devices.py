@@ -63,11 +63,23 @@ def add_device(study: Study, guest: Guest, new: NewDevice) -> str:
         screen |= {"width_mm": round(width_px * new.mm_per_px, 1), "height_mm": round(height_px * new.mm_per_px, 1)}
     device = validated(Device, {"kind": new.kind, "screen": screen}, "The device")
     edges = get_args(Edge)
+    _require_usual_size(device)
     device = require_possible(_with_camera_on(device, edges[(edges.index(new.camera_edge) - turns) % 4]), name)
     if not new.only_check:
         study.describe_device(name, device, guest.participant if is_own else None)
         _log.info("%s has described their %s.", guest.participant, name)
     return name
+
+
+def _require_usual_size(device: Device) -> None:
+    """In the words of the page's own form."""
+    inches = math.hypot(*device.screen_size_mm) / MM_PER_INCH
+    smallest, largest = PRESETS[device.kind].diagonal_range_in
+    if not smallest <= round(inches, 2) <= largest:
+        raise GazekitError(
+            f"That makes a screen of {inches:.1f} inches, and a {device.kind}'s has {smallest:g} to {largest:g}. "
+            "Check the kind and the diagonal, or measure with the card again."
+        )
 
 
 def _name_for_link(link: Link, new: NewDevice) -> tuple[str, bool]:
@@ -137,8 +149,17 @@ def as_held(study: Study, guest: Guest, name: str, layout: Layout, frame_px: tup
     if difference := hardware_difference(device, layout.screen_px):
         if guest.link or may_be_their_own(study, participant, name):
             raise UndescribedError(f"This is not the '{name}' that was described.")
-        raise other_hardware(participant, name, difference, layout.screen_px)
-    require_possible(device, name).intrinsics(frame_px)
+        _log.warning("%s", other_hardware(participant, name, difference, layout.screen_px))
+        raise GazekitError(
+            f"'{name}' is described with {difference}. Choose \"This is another device\", or ask the researcher."
+        )
+    try:
+        require_possible(device, name).intrinsics(frame_px)
+    except GazekitError as error:  # its advice is for somebody at the host
+        _log.warning("%s: %s", participant, error)
+        raise GazekitError(
+            f"This camera does not fit the description of '{name}'. Ask the researcher to check it."
+        ) from error
     return changed(device, {"width_px": layout.screen_px[0], "height_px": layout.screen_px[1]})
 
 

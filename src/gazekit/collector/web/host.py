@@ -78,7 +78,10 @@ class Host:
         return Guest(link.participant, link.terms.protocol or self.plan, link)
 
     def greeting(self, guest: Guest) -> dict[str, Any]:
-        devices = {}
+        """Somebody who has finished is greeted after their link has expired too, since they may not have been paid."""
+        standing, devices = guest.link and self._standing(guest, guest.link), {}
+        if standing and standing["is_expired"] and not all(task["is_done"] for task in standing["tasks"]):
+            raise ClosedError(EXPIRED)
         for name, device in known_devices(self.study, guest).items():
             last = self._resumable(guest, name)
             devices[name] = for_page(self.study, guest, name, device) | {"share_done": last and share_done(last)}
@@ -90,7 +93,7 @@ class Host:
             "device": guest.device_name,
             "pictures": picture_files(guest.plan),
             "can_watch": self.has_model(guest.participant),
-            "link": guest.link and self._standing(guest, guest.link),
+            "link": standing,
         }
 
     def record(self, guest: Guest, opening: Opening) -> dict[str, Any]:
@@ -179,9 +182,13 @@ class Host:
     def look(self, guest: Guest, visit_id: str, body: bytes) -> dict[str, Any]:
         return self._recording(guest, visit_id).look(body)
 
-    def take_frames(self, guest: Guest, visit_id: str, body: bytes, is_last_try: bool) -> dict[str, Any]:
+    def take_frames(
+        self, guest: Guest, visit_id: str, body: bytes, is_last_try: bool, unsent_bytes: int | None = None
+    ) -> dict[str, Any]:
         """What was on its way when a quota ran out still has some room."""
         visit = self.visit(guest, visit_id)
+        if unsent_bytes is not None and isinstance(visit, RecordingVisit):
+            visit.unsent_bytes = unsent_bytes
         if (
             guest.link
             and isinstance(visit, RecordingVisit)
@@ -233,6 +240,7 @@ class Host:
         tasks = tasks_of(link.terms, guest.plan.name, entries)
         return {
             "kinds": link.terms.devices,
+            "is_expired": link.is_expired,
             "tasks": [
                 task._asdict()
                 | {"from_utc": task.from_utc.isoformat() if task.from_utc and task.from_utc > now_utc else None}

@@ -19,7 +19,7 @@ from gazekit.recording.devices.device import same_shape
 from gazekit.recording.live.setup import Touch
 from gazekit.storage import Settings
 from gazekit.video.camera import Frame
-from gazekit.video.muxer import Codec, EncodedFrame
+from gazekit.video.muxer import Codec, EncodedFrame, as_annex_b
 
 MAX_BODY_BYTES = 1_000_000
 """What nginx lets through by default."""
@@ -123,7 +123,8 @@ class Address(Settings):
 
 def scene_message(scene_id: int, scene: Scene) -> dict[str, Any]:
     drawn = {"background": scene.background, "shapes": scene.shapes, "echoes": scene.echoes, "typing": scene.typing}
-    return {"id": scene_id, "recorded": scene.source is not None, "hides_pointer": scene.is_for_looking, **drawn}
+    about = {"recorded": scene.source is not None, "hides_pointer": scene.is_for_looking}
+    return {"id": scene_id, "awaits_video": scene.question is not None, **about, **drawn}
 
 
 def as_json(message: object) -> str:
@@ -135,7 +136,9 @@ def read_frames(body: bytes, size_px: tuple[int, int]) -> Iterator[Frame | Encod
     """Leaves out a JPEG that is broken or of another size, as it is while a phone turns."""
     for time_ns, number, format, is_keyframe, content in _parts(body):
         if format != "jpeg":
-            yield EncodedFrame(number, time_ns, format, is_keyframe, content)
+            yield EncodedFrame(
+                number, time_ns, format, is_keyframe, as_annex_b(content) if format == "h264" else content
+            )
         elif (frame_bgr := _decoded(content, lambda found_px: found_px == size_px)) is not None:
             yield Frame(number, time_ns, frame_bgr)
 

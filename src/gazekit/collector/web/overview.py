@@ -6,11 +6,13 @@ from typing import Any
 
 from gazekit.collector.links.link import Link
 from gazekit.collector.links.tasks import reasons_to_record_again, tasks_of
+from gazekit.collector.recorder import Recorder
 from gazekit.collector.web.host import Host
 from gazekit.collector.web.visits import RecordingVisit, Visit
 from gazekit.ordering import natural_key
 
-SILENT_S = 3
+SILENT_S, SILENT_WHILE_UPLOADING_S = 3, 20
+"""At the end a page sends large requests, each of which takes several seconds on a slow line."""
 
 
 def overview(host: Host, built: Mapping[str, int]) -> list[dict[str, Any]]:
@@ -41,14 +43,26 @@ def _row(host: Host, participant: str, link: Link | None, built: Mapping[str, in
 
 def _now(visit: Visit, has_face_check: bool) -> dict[str, Any]:
     silent_s = time.monotonic() - visit.last_heard_s
-    now = {"device": visit.device_name, "silent_s": silent_s if silent_s > SILENT_S else None}
+    is_uploading = isinstance(visit, RecordingVisit) and visit.recorder.runner.finished
+    is_silent = silent_s > (SILENT_WHILE_UPLOADING_S if is_uploading else SILENT_S)
+    now = {"device": visit.device_name, "silent_s": silent_s if is_silent else None}
     if not isinstance(visit, RecordingVisit):
         return now | {"doing": "Watching their gaze"}
-    runner, sync = visit.recorder.runner, visit.last_sync
+    runner = visit.recorder.runner
     return now | {
-        "doing": "Uploading" if runner.finished else "Recording" if runner.scene.source else "Paused",
+        "doing": _doing(visit.recorder),
         "share_done": runner.share_done,
-        "face": vars(runner.advice) if has_face_check else None,
-        "lag_ms": sync.lag_ns / 1e6,
-        "unsent_mb": sync.unsent_bytes / 1e6,
+        "face": vars(runner.advice) if has_face_check and not is_uploading else None,
+        "lag_ms": visit.last_sync.lag_ns / 1e6,
+        "unsent_mb": visit.unsent_bytes / 1e6,
     }
+
+
+def _doing(recorder: Recorder) -> str:
+    if recorder.runner.finished or recorder.completed:
+        return "Uploading"
+    if recorder.runner.scene.source:
+        return "Recording"
+    if recorder.writer is None:
+        return "Getting ready"
+    return "Paused" if recorder.runner.is_paused else "Reading the instructions"

@@ -5,6 +5,7 @@ All addresses in answers are relative, and no header of a proxy is read, so any 
 
 import asyncio
 import logging
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
@@ -46,7 +47,7 @@ from gazekit.video.muxer import UndecodableError
 EMBEDDED_FILES = ("webgazer.js", "page/jpeg_worker.js")
 ID_PARAMETERS = ("prolific_pid", "survey_code", "sona_id", "id")
 MAX_ID_LETTERS = 200
-UNKNOWN_LINK = "This link is not known here. Check that it is whole, or scan its QR code again."
+UNKNOWN_LINK = "This link is not known here. Check that it is whole, scan its QR code again, or ask the researcher."
 WITHDRAWAL_WAIT_S = 20
 """Forgetting may wait for a build. It goes on after this, and a proxy gets its answer in time."""
 COMPRESSED_FROM_BYTES = 1500
@@ -183,7 +184,7 @@ class Server:
             case "GET", ["stimuli", file] if file in picture_files(guest.plan):
                 return await self._stimulus(self._host.study.stimuli / file)
             case method, [name] if (method, name) in self._routes:
-                if guest.link and guest.link.is_expired:
+                if guest.link and guest.link.is_expired and name != "greeting":
                     raise ClosedError(EXPIRED)
                 return await self._routes[method, name](request, guest)
         raise web.HTTPNotFound
@@ -197,7 +198,9 @@ class Server:
                 return await self._answer(guest, host.look, guest, visit_id, await _body(request, MAX_BODY_BYTES))
             case "frames":
                 body = await _body(request, MAX_BODY_BYTES)
-                return await self._answer(guest, host.take_frames, guest, visit_id, body, "last-try" in request.query)
+                unsent = re.fullmatch("[0-9]{1,15}", request.headers.get("Gazekit-Unsent", ""))
+                about = "last-try" in request.query, unsent and int(unsent[0])
+                return await self._answer(guest, host.take_frames, guest, visit_id, body, *about)
             case "end":
                 return await self._answer(guest, host.end, guest, visit_id)
         raise web.HTTPNotFound

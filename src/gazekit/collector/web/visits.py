@@ -70,6 +70,8 @@ class RecordingVisit(Visit):
         super().__init__(participant, device_name, recorder.setup.frame_px)
         self.recorder, self._check, self._last_report_ns = recorder, check, last_report_ns
         self.last_sync = Sync(now_ns=0, scene=0, reports=())
+        self.unsent_bytes = 0
+        """As the page has last said, with its reports or its frames."""
         self._why_stopped: str | None = None
         self._is_closed = False
         self._looking, self._reporting = threading.Lock(), threading.Lock()
@@ -92,7 +94,7 @@ class RecordingVisit(Visit):
                 self._take_reports(sync)
             if why_closed and not self._why_stopped:
                 self._stop(why_closed, sync.now_ns if sync.is_leftover else self.last_sync.now_ns)
-            self.last_sync = sync
+            self.last_sync, self.unsent_bytes = sync, sync.unsent_bytes
             return {
                 "scene": None if sync.scene == runner.scene_id else scene_message(runner.scene_id, runner.scene),
                 "expires_ns": runner.expires_ns,

@@ -1,5 +1,6 @@
 """The editor's text: styled characters on a grid of cells, and a caret among them. It lives in memory only."""
 
+import re
 import unicodedata
 from collections import deque
 from dataclasses import dataclass, replace
@@ -9,6 +10,15 @@ from gazekit.protocols.scene import INK, Key
 
 MAX_CHARACTERS, MAX_UNDOS = 20_000, 100
 BULLET = "• "
+_JUMPS: dict[Key, tuple[str, bool]] = {
+    "word_left": (r"(?<!\S)\S", False),
+    "word_right": (r"(?<!\S)\S", True),
+    "paragraph_up": (r"(?m)^", False),
+    "paragraph_down": (r"(?m)^", True),
+    "text_start": (r"\A", False),
+    "text_end": (r"\Z", True),
+}
+"""The places that a key jumps between, and whether it goes forward."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Document:
         self.text = ""
         self.styles: list[Style] = []
         self.style = Style()
-        """Of what is typed next."""
+        """Of what is typed next. When the caret moves, it becomes that of the selection or of the letter before."""
         self.caret = self._anchor = 0
         self._undos: deque[_Version] = deque(maxlen=MAX_UNDOS)
         self._redos: deque[_Version] = deque()
@@ -65,7 +75,7 @@ class Document:
 
     def select_word(self) -> None:
         word = self._word()
-        self._anchor, self.caret = word.start, word.stop
+        self._select(word)
 
     def type(self, text: str) -> None:
         """An accent that comes by itself joins the letter before it."""
@@ -85,6 +95,13 @@ class Document:
         elif key in ("left", "right"):
             step, edge = (1, selection.stop) if key == "right" else (-1, selection.start)
             self._place(edge if selection and not shift else max(0, min(self.caret + step, len(self.text))), shift)
+        elif key in _JUMPS:
+            self._place(self._after_jump(key), shift)
+        elif key in ("erase_word", "delete_word"):
+            other_end = self._after_jump("word_left" if key == "erase_word" else "word_right")
+            self._erase(selection or range(*sorted((self.caret, other_end))))
+        elif key in ("bold", "italic", "underline"):
+            self.restyle(**{key: not getattr(self.style, key)})
         elif key == "enter":
             self._new_line()
         elif key in ("backspace", "delete"):
@@ -93,7 +110,7 @@ class Document:
         elif key in ("undo", "redo"):
             self._step(*((self._undos, self._redos) if key == "undo" and not shift else (self._redos, self._undos)))
         elif key == "select_all":
-            self._anchor, self.caret = 0, len(self.text)
+            self._select(range(len(self.text)))
         elif key in ("cut", "copy") and selection:
             self._clipboard = self.text[selection.start : selection.stop]
             self._erase(selection if key == "cut" else range(0))
@@ -145,6 +162,30 @@ class Document:
 
     def _place(self, caret: int, selecting: bool = False) -> None:
         self.caret, self._anchor, self._run = caret, self._anchor if selecting else caret, ""
+        self._take_style()
+
+    def _select(self, span: range) -> None:
+        self._anchor = span.start
+        self._place(span.stop, selecting=True)
+
+    def _take_style(self) -> None:
+        """A selection counts as bold only if all of it is, so that Bold makes the rest bold too."""
+        span = self.selection or range(max(self.caret - 1, 0), max(self.caret, 1))
+        if styles := self.styles[span.start : span.stop]:
+            self.style = Style(
+                bold=all(style.bold for style in styles),
+                italic=all(style.italic for style in styles),
+                underline=all(style.underline for style in styles),
+                colour=styles[0].colour,
+            )
+
+    def _after_jump(self, key: Key) -> int:
+        """The nearest of that kind of place, before or after the caret."""
+        pattern, is_forward = _JUMPS[key]
+        places = [found.start() for found in re.finditer(pattern, self.text)]
+        if is_forward:
+            return min((place for place in places if place > self.caret), default=len(self.text))
+        return max((place for place in places if place < self.caret), default=0)
 
     def _replace(self, span: range, text: str) -> None:
         self.text = self.text[: span.start] + text + self.text[span.stop :]
@@ -161,6 +202,7 @@ class Document:
             other.append(self._version())
             self.text, styles, self.caret, self._anchor = source.pop()
             self.styles, self._run = list(styles), ""
+            self._take_style()
 
     def _version(self) -> _Version:
         return _Version(self.text, tuple(self.styles), self.caret, self._anchor)

@@ -13,6 +13,7 @@ from gazekit.protocols.targets import holds, seconds_to_ns, spread, wait
 from gazekit.protocols.widgets import paragraph
 
 RESULT_NS = 5 * SECOND_NS // 2
+GOES_ON = "That happens with webcams. Nothing is broken, and you have done nothing wrong. Please go on as before."
 _CORNERS_AND_MIDDLE = ((0.5, 0.5), (0.12, 0.15), (0.88, 0.85), (0.88, 0.15), (0.12, 0.85))
 
 
@@ -42,9 +43,10 @@ class Validation(Step):
                 pass
             is_good = verdict.error_deg is not None and verdict.error_deg <= self.max_error_deg
             again = Circles(targets=self.circles) if tries_left and not is_good else None
-            advice = f"Let us calibrate again. {again.introduction(stage)[1]}" if again else ""
+            advice = "" if is_good else GOES_ON
+            advice = f"Let us calibrate again. {again.introduction(stage)[1]}" if again else advice
             result = _saying(stage, _in_words(verdict), GREEN if is_good else AMBER, advice)
-            yield from wait(replace(result, duration_ns=RESULT_NS * (3 if again else 1)))
+            yield from wait(replace(result, duration_ns=RESULT_NS * (1 if is_good else 3)))
             if again is None:
                 return
             yield from _uncounted(again.rest(stage, rng, START))

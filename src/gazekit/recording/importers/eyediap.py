@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,10 @@ from gazekit.video.decoder import Video
 from gazekit.wording import counted
 
 VIDEO, TARGETS, CALIBRATION = "rgb_vga.mov", "screen_coordinates.txt", "rgb_vga_calibration.txt"
+STATES = "gaze_state.txt"
 SESSION_NAME = re.compile(r"(\d+)_[A-Z]_(DS|CS|FT)_[SM]", re.IGNORECASE)
 SETTLING_FRAMES, JUMP_PX, SHORTEST_STAY = 10, 50, 20
-"""The eyes need 0.4 s to reach a target that has jumped. DS shows each for over a second."""
+"""The eyes need 0.4 s to reach a target that has jumped. It stays, or glides, for over a second."""
 SMALLEST_SCREEN_PX = (1340, 740)
 """The files don't give the screen's size, so it is taken to reach as far as the targets do, and at least this."""
 MAX_NUMBER = 1_000_000
@@ -48,16 +49,53 @@ def read_eyediap(study: Study, path: Path, participant: str | None, device: str 
     if floating := len(found) - len(on_screen):
         logger.info("Left out %s with a floating target (FT).", counted(floating, "session"))
     names = names_to_import("participant", participant, on_screen.values())
+    annotations, unannotated = cache(_annotations_in), 0
     for folder, number in on_screen.items():
         if number in names:
             sources = [folder / file for file in (VIDEO, TARGETS, CALIBRATION)]
-            yield Deferred(folder, names[number], device or "eyediap", folder.name, sources, partial(_read, folder))
+            states = _states_file(folder, annotations)
+            if states is None and "_CS_" in folder.name.upper():
+                unannotated += 1
+            read = partial(_read, folder, states)
+            yield Deferred(
+                folder, names[number], device or "eyediap", folder.name, [*sources, *filter(None, [states])], read
+            )
+    if unannotated:
+        logger.warning(
+            "No %s was found for %s, so frames in which the participant looked away are kept. EYEDIAP's gaze state "
+            "annotations belong beside its folder Data.",
+            STATES,
+            counted(unannotated, "CS session"),
+        )
 
 
-def _read(folder: Path, aside: Path) -> tuple[SessionInfo, Files, Device]:
+def _annotations_in(root: Path) -> dict[str, Path]:
+    """By session. They are a download of their own, whose folders are nested in several ways."""
+    folders = (folder for folder in root.glob("*/") if "annotation" in folder.name.lower())
+    return {file.parent.name: file for folder in folders for file in sorted(folder.rglob(STATES))}
+
+
+def _states_file(folder: Path, annotations: Callable[[Path], dict[str, Path]]) -> Path | None:
+    if (folder / STATES).is_file():
+        return folder / STATES
+    return next(filter(None, (annotations(root).get(folder.name) for root in folder.parents[:3])), None)
+
+
+def _looking_frames(file: Path) -> list[int]:
+    """Each line has a frame and its state: OK, or such as BK for a blink and NL for not looking."""
+    rows = [
+        words for text in _lines(file) if len(words := text.replace(";", " ").split()) == 2 and words[0].isdecimal()
+    ]
+    if not rows:
+        raise GazekitError(f"{file} has no line with a frame and its state. Download it again.")
+    return [int(frame) for frame, state in rows if state.upper() == "OK" and len(frame) < 10]
+
+
+def _read(folder: Path, states: Path | None, aside: Path) -> tuple[SessionInfo, Files, Device]:
     rows, calibration = _targets(folder / TARGETS), _calibration(folder / CALIBRATION)
     rows = rows[rows[:, 0] < len(Video(folder / VIDEO))]
-    if not len(rows := rows[_is_settled(rows)] if "_DS_" in folder.name.upper() else rows):
+    rows = rows[_is_settled(rows)]
+    if not len(rows := rows[np.isin(rows[:, 0], _looking_frames(states))] if states else rows):
         raise GazekitError(f"{folder / TARGETS} has no target for any frame of {VIDEO}. Download both again.")
     device, targets_mm = _geometry(folder, rows[:, 1:3], 1000 * rows[:, 3:], calibration)
     labels = table_bytes(LABEL_COLUMNS, ([int(frame), x_px, y_px] for frame, x_px, y_px in rows[:, :3].tolist()))

@@ -9,7 +9,7 @@ const linkOfVisit = (visitPath) => visitPath.replace(/visits\/[^/]*$/, "");
 /** @param {string} linkPath */
 export async function clearLink(linkPath) {
   forgetAll(linkPath);
-  if (linkPath === location.pathname) history.replaceState(null, "", linkPath); // the id may stand in the address
+  if (linkPath === location.pathname) history.replaceState(history.state, "", linkPath); // the id may stand in the address
   for (const visitPath of await Saved.visits()) {
     if (linkOfVisit(visitPath) === linkPath) await new Saved(visitPath).clear();
   }

@@ -1,7 +1,8 @@
 // Which device this is. A new one is described once, and the browser remembers its name.
 
+import { showOwnLink, spelled } from "./home.js";
 import { enterFullScreen, isIpad, isTouchScreen, quarterTurns, requireLayout, touchInput } from "./layout.js";
-import { request } from "./link.js";
+import { inWords, request } from "./link.js";
 import { ask, element } from "./panels.js";
 import { remember, remembered } from "./storage.js";
 
@@ -9,6 +10,18 @@ const CARD_WIDTH_MM = 53.98;
 const EDGES = ["top", "left", "bottom", "right"];
 
 export const forgetDevice = () => remember("device", null);
+
+const isHandheld = (kind) => ["phone", "tablet"].includes(kind);
+let isRightDevice = false;
+
+/** Somebody who has opened a link for a phone on their laptop gets its QR code, before they are asked anything. */
+export async function sendToRightDevice(link) {
+  const kinds = link?.kinds ?? [];
+  if (isRightDevice || remembered("device") || !kinds.length || kinds.some((kind) => isHandheld(kind) === isHandheld(likelyKind()))) return;
+  const names = kinds.map(spelled).join(" or ");
+  await showOwnLink(`Open this link on your ${names}`, `This is my ${names}`);
+  isRightDevice = true;
+}
 
 /** Null if it has only now been described, and the greeting doesn't know it yet. */
 export async function settleDevice(greeting) {
@@ -29,7 +42,7 @@ function chooseKnown(devices) {
     return Object.assign(document.createElement("button"), { value: name, textContent, className: "quiet" });
   });
   element("known").replaceChildren(...buttons);
-  return buttons.length ? ask("choose") : "";
+  return buttons.length ? ask("choose", { focus: buttons[0].value }) : "";
 }
 
 function likelyKind() {
@@ -38,10 +51,10 @@ function likelyKind() {
   return Math.min(screen.width, screen.height) < 600 ? "phone" : "tablet";
 }
 
-/** With `corrects`, it takes the place of the description of `fixedName`, and can be cancelled. */
-export async function describe({ devices, link }, fixedName, corrects = false) {
+/** With `corrects`, it takes the place of the description of `fixedName`. It can be cancelled where there is a way back. */
+export async function describe({ devices, link, device: hostsChoice }, fixedName, corrects = false) {
   const { kind, device, edge, diagonal } = element("describe").elements;
-  const handheld = () => ["phone", "tablet"].includes(kind.value);
+  const handheld = () => isHandheld(kind.value);
   const turns = () => (handheld() ? quarterTurns() : 0);
   // The camera's edge is kept as on the upright device, since it may be turned at any moment.
   let uprightEdge = 0;
@@ -60,10 +73,15 @@ export async function describe({ devices, link }, fixedName, corrects = false) {
   kind.onchange();
   device.readOnly = Boolean(fixedName);
   element("describe-name").hidden = Boolean(link);
-  element("describe-cancel").hidden = !corrects;
+  element("describe-cancel").hidden = !corrects && (Boolean(hostsChoice) || !Object.values(devices).some(({ is_offered }) => is_offered));
+  element("describe-move").hidden = !link;
   element("describe-error").textContent = "";
   let refused = fixedName;
-  while ((await ask("describe")) !== "cancel") {
+  for (let answer; (answer = await ask("describe")) !== "cancel"; ) {
+    if (answer === "move") {
+      await showOwnLink();
+      continue;
+    }
     await enterFullScreen();
     const send = (more) => {
       const description = { name: device.value, kind: kind.value, is_new: device.value === refused, corrects };
@@ -75,7 +93,7 @@ export async function describe({ devices, link }, fixedName, corrects = false) {
       const needsCard = !diagonal.value && kind.value !== "tv" && (await send({ only_check: true }));
       return remember("device", await send({ mm_per_px: needsCard ? await measureAgainstCard(handheld()) : null }));
     } catch (error) {
-      element("describe-error").textContent = error.message || "The host can't be reached.";
+      element("describe-error").textContent = inWords(error);
       refused = device.value;
     }
   }

@@ -6,6 +6,7 @@ const BITS_A_SECOND = 1_200_000;
 const KEYFRAME_PERIOD_NS = 4e9;
 const MAX_ENCODING = 4;
 const JPEG_QUALITY = 0.9;
+const TIMESTAMP_SLACK_US = 2; // WebKit passes a timestamp through a double, so 1001 comes back as 1000
 const CODECS = [
   [H264, { codec: "avc1.640028", avc: { format: "annexb" } }],
   [H264, { codec: "avc1.42E028", avc: { format: "annexb" } }],
@@ -36,8 +37,11 @@ async function works(config) {
   }
   await Promise.race([encoder.flush(), new Promise((resolve) => setTimeout(resolve, 5000))]);
   encoder.close();
-  return times.length > 0 && times.every((time, index) => wanted.includes(time) && !(time <= times[index - 1]));
+  return times.length > 0 && times.every((time, index) => originalOf(time, wanted) && !(time <= times[index - 1]));
 }
+
+/** Which of the timestamps that went into an encoder has come out as this one. */
+const originalOf = (timestamp, given) => given.find((each) => Math.abs(each - timestamp) <= TIMESTAMP_SLACK_US);
 
 class VideoFrames {
   periodMs = 22;
@@ -63,7 +67,7 @@ class VideoFrames {
     if (keyFrame) this.#keyframeNs = timeNs;
     this.pen.drawImage(source, 0, 0);
     const frame = new VideoFrame(this.canvas, { timestamp: timeNs / 1000 });
-    this.#numbers.set(frame.timestamp, number);
+    this.#numbers.set(timeNs / 1000, number);
     this.#encoder.encode(frame, { keyFrame });
     frame.close();
   }
@@ -80,10 +84,11 @@ class VideoFrames {
   }
 
   #take(chunk) {
-    const [content, timeNs, isKey] = [new Uint8Array(chunk.byteLength), chunk.timestamp * 1000, chunk.type === "key"];
+    const timeUs = originalOf(chunk.timestamp, [...this.#numbers.keys()]) ?? chunk.timestamp;
+    const [content, timeNs, isKey] = [new Uint8Array(chunk.byteLength), timeUs * 1000, chunk.type === "key"];
     chunk.copyTo(content);
-    const number = this.#numbers.get(chunk.timestamp);
-    for (const timestamp of this.#numbers.keys()) if (timestamp <= chunk.timestamp) this.#numbers.delete(timestamp);
+    const number = this.#numbers.get(timeUs);
+    for (const timestamp of this.#numbers.keys()) if (timestamp <= timeUs) this.#numbers.delete(timestamp);
     this.onFrame({ timeNs, isKey, bytes: packed(content, { timeNs, number, format: this.format, isKey }) });
   }
 }

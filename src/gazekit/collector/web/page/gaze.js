@@ -1,6 +1,6 @@
 // The live dot. Frames go to the host's tracker one at a time, and are not stored.
 
-import { frameSize, nextFrame, video } from "./camera.js";
+import { cameraIsLive, frameSize, nextFrame, video } from "./camera.js";
 import { packed, takeJpeg } from "./frames.js";
 import { measureLayout } from "./layout.js";
 import { Refusal, request, sleep } from "./link.js";
@@ -32,27 +32,30 @@ const disc = (x, y, radius, colour) => ({ type: "Circle", x, y, radius, colour, 
 /** A frame that does not get through is not missed: the next one will do. */
 async function gazeIn(id, timeNs) {
   const body = new Blob([packed(await takeJpeg(video, JPEG_QUALITY), { timeNs })]);
-  try {
-    return await request(`visits/${id}/frames`, body, TIMEOUT_MS);
-  } catch (error) {
-    if (error instanceof Refusal) throw error;
-    await sleep(RETRY_MS);
-    return { notes: ["Waiting for the connection"] };
-  }
+  return request(`visits/${id}/frames`, body, TIMEOUT_MS);
 }
 
-/** Resolves on any press, or when the device turns. */
-export async function watchGaze(id, { layout, frame_px }) {
+/** Resolves on any press, or when the device turns. `reopen` gives a new id, where the host has let the old one go. */
+export async function watchGaze(id, { layout, frame_px }, reopen) {
   const [stage, over] = [new Stage(layout.stage_px), new AbortController()];
-  const unmoved = () => JSON.stringify([measureLayout(), frameSize()]) === JSON.stringify([layout, frame_px]);
+  const hasMoved = () => JSON.stringify(measureLayout()) !== JSON.stringify(layout) || (cameraIsLive() && String(frameSize()) !== String(frame_px));
   listenForPresses(stage, () => false, () => over.abort(), over.signal);
   showPanel(null);
   const zeroMs = performance.now();
+  const nextGaze = async () => {
+    id ??= await reopen();
+    const frame = await nextFrame();
+    if (!frame || !cameraIsLive()) return { notes: ["The camera gives no picture.", "Close other apps that use it, and begin again."] };
+    return gazeIn(id, Math.max(0, Math.round((frame.timeMs - zeroMs) * 1e6)));
+  };
+  const afterFailure = async (error) => {
+    if (error instanceof Refusal && (!error.isUnknown || error.isClosed)) throw error;
+    if (error.isUnknown) id = null;
+    await sleep(RETRY_MS);
+    return { notes: ["Waiting for the connection"] };
+  };
   try {
-    while (!over.signal.aborted && unmoved()) {
-      const frame = await nextFrame();
-      stage.show(dotScene(layout, frame ? await gazeIn(id, Math.max(0, Math.round((frame.timeMs - zeroMs) * 1e6))) : {}));
-    }
+    while (!over.signal.aborted && !hasMoved()) stage.show(dotScene(layout, await nextGaze().catch(afterFailure)));
   } finally {
     over.abort();
     stage.close();

@@ -5,6 +5,7 @@ import { enterFullScreen, isTouchScreen, quarterTurns } from "./layout.js";
 import { notice } from "./panels.js";
 
 const KEPT = "What is not sent yet is kept here, and goes as soon as it can.";
+const NOT_KEPT = "Keep this page open: this browser can't store what is not sent yet. It goes as soon as it can.";
 
 function howToHold({ quarter_turns, stage_px: [width, height] }) {
   const turns = (quarter_turns - quarterTurns() + 4) % 4;
@@ -14,9 +15,10 @@ function howToHold({ quarter_turns, stage_px: [width, height] }) {
 }
 
 /** Shows a notice, which offers to mend it or to `finish` for as long as the hindrance `holds()`. */
-export async function explain(hindrance, layout, trouble, holds, finish) {
-  if (hindrance === "behind") return notice("Catching up", `The connection is slow. ${KEPT} Recording goes on once there is room.`);
-  if (hindrance === "offline" || hindrance === "hidden") return notice("Waiting for the host", `${trouble || "The connection is lost, or very slow."} ${KEPT}`);
+export async function explain(hindrance, layout, { trouble, isKept }, holds, finish) {
+  const unsent = isKept ? KEPT : NOT_KEPT;
+  if (hindrance === "behind") return notice("Catching up", `The connection is slow. ${unsent} Recording goes on once there is room.`);
+  if (hindrance === "offline" || hindrance === "hidden") return notice("Waiting for the host", `${trouble || "The connection is lost, or very slow."} ${unsent}`);
   const remedy = isTouchScreen() ? "Close" : "Check that it is plugged in, and close";
   const [text, mend] =
     hindrance === "blind"

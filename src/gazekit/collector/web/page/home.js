@@ -1,12 +1,12 @@
 // The Hello screen: the device, what is done and what is next, and all that can be done from here.
 
 import { clearClosedLinks, clearLink } from "./clearing.js";
-import { request } from "./link.js";
+import { Refusal, inWords, request } from "./link.js";
 import { ask, element, notice } from "./panels.js";
 import { remember, remembered } from "./storage.js";
 
 const WITHDRAWAL_TIMEOUT_MS = 40_000;
-const spelled = (kind) => (kind === "tv" ? "TV" : kind);
+export const spelled = (kind) => (kind === "tv" ? "TV" : kind);
 
 /** Only this browser knows the id with which somebody came from Prolific or SONA. */
 const outsideId = new URLSearchParams(location.hash.slice(1)).get("id") ?? remembered("id");
@@ -27,6 +27,12 @@ function openTasks(link, kind) {
   const open = link?.tasks.filter((task) => !task.is_done && !task.is_waiting) ?? [];
   const here = open.find((task) => !task.from_utc && [null, kind].includes(task.device));
   return { here, next: here ?? open.find((task) => !task.from_utc) ?? open[0] };
+}
+
+/** Whether another device is due now, and this one is not. */
+export function isElsewhere(link, kind) {
+  const { here, next } = openTasks(link, kind);
+  return Boolean(!here && next && !next.from_utc);
 }
 
 export function whatIsNext(link, kind) {
@@ -68,7 +74,16 @@ export async function complete() {
   location.assign(url);
 }
 
-export async function showOwnLink() {
+/** All that is left to somebody who has finished, once their link has expired. */
+export async function offerCompletion({ completion_url }) {
+  const options = { isUnasked: true, back: null };
+  const answer = await notice("All is done", "Thank you for taking part.", completion_url ? "Complete the study" : "", "Withdraw", options);
+  return answer === "first" ? complete() : withdraw();
+}
+
+export async function showOwnLink(title = "Open on another device", back = "Back") {
+  element("elsewhere-title").textContent = title;
+  element("elsewhere-back").textContent = back;
   const url = location.origin + location.pathname + (outsideId ? `#id=${encodeURIComponent(outsideId)}` : "");
   element("own-address").textContent = url;
   element("own-code").src = (await request("qr-code", { url })) ?? "";
@@ -80,8 +95,17 @@ export async function withdraw() {
   const question = "This deletes all your recordings, and all that was made from them. It can't be undone, and your link will stop working.";
   const options = { isUnasked: true, focus: "first", back: "first" };
   if ((await notice("Withdraw from the study?", question, "Stay", "Delete everything", options)) !== "second") return;
-  notice("One moment", "Your recordings are being deleted.");
-  const isGone = await request("withdraw", {}, WITHDRAWAL_TIMEOUT_MS);
+  let isGone = null;
+  while (isGone === null) {
+    notice("One moment", "Your recordings are being deleted.");
+    try {
+      isGone = await request("withdraw", {}, WITHDRAWAL_TIMEOUT_MS);
+    } catch (error) {
+      if (error.isClosed) throw error; // an earlier try has got through
+      if (error instanceof Refusal) return notice("You have not withdrawn", error.message, "Back");
+      if ((await notice("You have not withdrawn yet", inWords(error), "Try again", "Stay")) !== "first") return;
+    }
+  }
   await clearLink(location.pathname);
   await clearClosedLinks();
   await notice("You have withdrawn", `Your recordings ${isGone ? "have been" : "are being"} deleted. You can close this page.`);

@@ -27,6 +27,10 @@ export async function enterFullScreen() {
   }
 }
 
+export async function leaveFullScreen() {
+  if (document.fullscreenElement) await document.exitFullscreen().catch(() => {});
+}
+
 /** Null where the page is a window somewhere on the screen. */
 export function measureLayout() {
   const physical = (sizes) => sizes.map((size) => Math.round(size * devicePixelRatio));

@@ -32,15 +32,17 @@ class Trouble extends Error {}
 /** Nothing has answered, or only a proxy. */
 export class Unreachable extends Error {}
 
+export const inWords = (error) => (error instanceof Unreachable ? "The host can't be reached. Check your connection, or try again later." : error.message);
+
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-export async function request(path, message, timeoutMs = TIMEOUT_MS) {
+export async function request(path, message, timeoutMs = TIMEOUT_MS, headers = {}) {
   const body = message instanceof Blob ? message : JSON.stringify(message);
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), timeoutMs + (body?.size ?? 0) / SLOWEST_BYTES_A_MS);
   let response, text;
   try {
-    response = await fetch(path, { method: body ? "POST" : "GET", body, signal: abort.signal });
+    response = await fetch(path, { method: body ? "POST" : "GET", body, headers, signal: abort.signal });
     text = await response.text();
     if (response.ok) return JSON.parse(text);
   } catch {
@@ -54,10 +56,10 @@ export async function request(path, message, timeoutMs = TIMEOUT_MS) {
 }
 
 /** Sends until the host has answered, with other than a refusal that `mayPass`. `message` is called anew for each try. */
-export async function insist(path, message, onFailure, mayPass) {
+export async function insist(path, message, onFailure, mayPass, headers) {
   for (;;) {
     try {
-      return await request(path, message());
+      return await request(path, message(), TIMEOUT_MS, headers);
     } catch (error) {
       if (error instanceof Refusal && !mayPass(error)) throw error;
       onFailure(error);

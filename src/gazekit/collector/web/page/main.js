@@ -2,11 +2,11 @@
 
 import { cameraId, closeCamera, frameSize, openCamera } from "./camera.js";
 import { clearClosedLinks } from "./clearing.js";
-import { describe, forgetDevice, settleDevice } from "./device.js";
+import { describe, forgetDevice, sendToRightDevice, settleDevice } from "./device.js";
 import { watchGaze } from "./gaze.js";
-import { askAtHome, complete, showOwnLink, whatIsNext, withdraw } from "./home.js";
-import { enterFullScreen, measureLayout, requireLayout, touchInput } from "./layout.js";
-import { Refusal, Unreachable, request, sleep } from "./link.js";
+import { askAtHome, complete, isElsewhere, offerCompletion, showOwnLink, whatIsNext, withdraw } from "./home.js";
+import { enterFullScreen, leaveFullScreen, measureLayout, requireLayout, touchInput } from "./layout.js";
+import { Refusal, inWords, request, sleep } from "./link.js";
 import { forEachLeftover } from "./outbox.js";
 import { ask, element, notice, showSending } from "./panels.js";
 import { fetchPictures } from "./pictures.js";
@@ -30,7 +30,10 @@ async function askConsent({ participant, consent }) {
 async function prepare() {
   await enterFullScreen();
   notice("The camera is starting", "If your browser asks, allow this page to use it.");
-  await openCamera();
+  await openCamera().catch(async (error) => {
+    await leaveFullScreen(); // which hides the site's settings
+    throw error;
+  });
   if (!measureLayout()) {
     await notice("The camera is ready", "The page needs the whole screen.", "Go full screen");
     await enterFullScreen();
@@ -58,6 +61,8 @@ async function visit() {
   await forEachLeftover((outbox) => showSending(outbox, outbox.sendLeftovers()));
   await (clearing ??= clearClosedLinks());
   const greeting = await request("greeting");
+  if (greeting.link?.is_expired) return offerCompletion(greeting.link);
+  await sendToRightDevice(greeting.link);
   await askConsent(greeting);
   const device = await settleDevice(greeting);
   if (!device) return;
@@ -99,9 +104,10 @@ async function showResult(device, whyStopped) {
   const title = whyStopped ? "Stopped" : isAllDone ? "Done" : devices ? "Saved, with some left to do" : "Saved";
   const next = link && isWhole && !whyStopped ? whatIsNext(link, devices[device]?.kind) : "";
   const text = [whyStopped, "Your recording is saved. The camera is off.", next].filter(Boolean).join("\n\n");
-  const buttons = link?.completion_url ? ["Complete the study", "Back"] : ["Back", ""];
-  const answer = await notice(title, text, ...buttons, { isUnasked: true });
-  if (link?.completion_url && answer === "first") await complete();
+  const isNextElsewhere = next && isElsewhere(link, devices[device]?.kind);
+  const [label, action] = link?.completion_url ? ["Complete the study", complete] : isNextElsewhere ? ["Show the QR code", showOwnLink] : [];
+  const answer = await notice(title, text, ...(label ? [label, "Back"] : ["Back", ""]), { isUnasked: true });
+  if (answer === "first") await action?.();
 }
 
 async function watch(opening) {
@@ -117,14 +123,17 @@ async function watch(opening) {
   const offer = "Look at each of five dots, to correct for today's light and posture. They are recorded, and improve your model.";
   const wanted = (await notice("Five dots first", offer, "Show the dots", "Skip")) === "first";
   const dots = wanted ? await record(() => ({ ...opening(), five_dots: true })) : {};
-  return watchGaze(...(await open(dots.id)));
+  const [id, message] = await open(dots.id);
+  const reopen = async () => (await request("watch", message, MODEL_TIMEOUT_MS)) ?? Promise.reject(new Refusal(410, "Your model is no longer there."));
+  return watchGaze(id, message, reopen);
 }
 
 async function apologize(error) {
   if (error.isClosed) return showClosedCard();
-  const text = error instanceof Unreachable ? "The host can't be reached. Check your connection, or try again later." : error.message;
-  const mayWithdraw = error.status === 403 && text.includes("expired");
-  if ((await notice("That didn't work", text, "Try again", mayWithdraw ? "Withdraw" : "", { isUnasked: true })) === "second") {
+  const text = inWords(error);
+  const isExpired = error.status === 403 && text.includes("expired");
+  const title = isExpired ? "This link no longer records" : "That didn't work";
+  if ((await notice(title, text, "Try again", isExpired ? "Withdraw" : "", { isUnasked: true, back: "first" })) === "second") {
     await withdraw().catch(apologize);
   }
 }

@@ -22,6 +22,8 @@ export class Outbox {
   #budgetBytes = 4 * REQUEST_BYTES.least;
   #isSaving = false;
   #release = () => {};
+  /** What the browser has failed to store, each as the arguments of `put`. */
+  #unsaved = [];
   /** By the kind of request, until one of that kind succeeds. */
   #troubles = {};
 
@@ -35,19 +37,24 @@ export class Outbox {
     return Object.values(this.#troubles).find(Boolean) ?? "";
   }
 
+  /** Whether all that is unsent would outlast the page. A browser's storage may be full, or refused. */
+  get isKept() {
+    return !this.#unsaved.length;
+  }
+
   /** Call it once the host has a session. The lock keeps other tabs from taking the visit for one that was left. */
   beginSaving() {
     if (this.#isSaving) return;
     this.#isSaving = true;
     navigator.locks?.request(this.path, () => new Promise((resolve) => (this.#release = resolve)));
-    this.saved.put("begun", 0, true);
+    this.#save("begun", 0, true);
   }
 
   /** Which key it was, and any text, is not saved. */
   addReport(report) {
     this.reports.push(report);
     const { text, shift, key, ...kept } = report;
-    if (this.#isSaving && report.kind !== "text") this.saved.put("report", report.time_ns, ["escape", "back"].includes(key) ? { ...kept, key } : kept);
+    if (this.#isSaving && report.kind !== "text") this.#save("report", report.time_ns, ["escape", "back"].includes(key) ? { ...kept, key } : kept);
   }
 
   addFrame(frame) {
@@ -62,7 +69,7 @@ export class Outbox {
     if (!frames.length) return;
     const batch = { lastNs: frames.at(-1).timeNs, beginsWithKey: frames[0].isKey, frames: frames.map(({ bytes }) => bytes) };
     this.#queue(batch);
-    this.saved.put("frames", batch.lastNs, batch);
+    this.#save("frames", batch.lastNs, batch);
   }
 
   /** Sends the reports that are waiting, with `fields()`, and resolves to the host's answer. */
@@ -76,7 +83,7 @@ export class Outbox {
     };
     const answer = await this.#insist("sync", message);
     this.lagMs = Math.min(performance.now() - startMs, 1.05 * this.lagMs + 2 + (this.lagMs ? 0 : 1000));
-    if (this.reports.splice(0, sent.reports.length).length) this.saved.removeUpTo("report", sent.reports.at(-1).time_ns);
+    if (this.reports.splice(0, sent.reports.length).length) this.#unsave("report", sent.reports.at(-1).time_ns);
     return { ...answer, now_ns: sent.now_ns };
   }
 
@@ -105,6 +112,7 @@ export class Outbox {
 
   async discard() {
     this.#open = [];
+    this.#unsaved = [];
     this.#isSaving = false;
     await this.saved.clear();
     this.#release();
@@ -134,6 +142,17 @@ export class Outbox {
     }
   }
 
+  /** Once the storage works again, it also gets what it has missed. */
+  async #save(...entry) {
+    if (!(await this.saved.put(...entry))) this.#unsaved.push(entry);
+    else if (this.#isSaving && this.#unsaved.length) this.#save(...this.#unsaved.shift());
+  }
+
+  #unsave(kind, lastNumber) {
+    this.#unsaved = this.#unsaved.filter(([itsKind, number]) => itsKind !== kind || number > lastNumber);
+    this.saved.removeUpTo(kind, lastNumber);
+  }
+
   #queue(batch) {
     this.#batches.push(batch);
     this.addedBytes += sizeOf(batch);
@@ -146,7 +165,7 @@ export class Outbox {
     const end = due.findIndex((batch) => !fits(batch));
     const batches = end < 0 ? due : due.slice(0, Math.max(end, 1));
     const [body, startMs] = [new Blob(batches.flatMap((batch) => batch.frames)), performance.now()];
-    const answer = await this.#insist(`frames${query}`, () => body).catch((error) => {
+    const answer = await this.#insist(`frames${query}`, () => body, { "Gazekit-Unsent": this.unsentBytes - body.size }).catch((error) => {
       if (error.status !== 415) throw error;
       this.onUndecodable?.();
       return {};
@@ -166,13 +185,13 @@ export class Outbox {
     const keyed = this.#batches.slice(0, this.#sent).map((batch) => batch.beginsWithKey);
     const gone = this.#batches.splice(0, Math.max(keyed.lastIndexOf(true), 0));
     this.#sent -= gone.length;
-    if (gone.length) this.saved.removeUpTo("frames", gone.at(-1).lastNs);
+    if (gone.length) this.#unsave("frames", gone.at(-1).lastNs);
   }
 
   /** A recording that is under way waits for a host that knows it. */
-  #insist(action, message) {
+  #insist(action, message, headers) {
     const note = (error) => (this.#troubles[action] = !error || error instanceof Unreachable ? "" : error.message);
-    return insist(`${this.path}/${action}`, message, note, (refusal) => refusal.isUnknown && this.#isSaving).finally(note);
+    return insist(`${this.path}/${action}`, message, note, (refusal) => refusal.isUnknown && this.#isSaving, headers).finally(note);
   }
 }
 

@@ -12,7 +12,7 @@ function connection({ silent_s, lag_ms, unsent_mb }) {
   if (silent_s) return [`Silent for ${silent_s.toFixed(0)} s`, "bad"];
   if (lag_ms === undefined) return [""];
   const isSlow = lag_ms > SLOW.lagMs || unsent_mb > SLOW.unsentMb;
-  return [`${lag_ms.toFixed(0)} ms${unsent_mb >= 1 ? `, ${unsent_mb.toFixed(0)} MB to send` : ""}`, isSlow ? "poor" : "good"];
+  return [`${lag_ms.toFixed(0)} ms${unsent_mb >= 1 ? `, ${unsent_mb.toFixed(1)} MB to send` : ""}`, isSlow ? "poor" : "good"];
 }
 
 /** For each column its content, and perhaps a class. */
@@ -30,7 +30,11 @@ function cells({ participant, link, done, asked, samples, is_built, again, now }
   ];
 }
 
+let lastRows = [];
+
 function show(rows) {
+  lastRows = rows;
+  document.querySelector("table").classList.remove("stale");
   const count = (holds) => rows.filter(holds).length;
   const parts = [`${count((row) => row.now)} connected`, `${count((row) => row.done === row.asked)} done`, `${count((row) => row.again.length)} to record again`];
   document.getElementById("summary").textContent = `${parts.join(", ")}, of ${rows.length}.`;
@@ -46,8 +50,15 @@ function show(rows) {
   document.querySelector("tbody").replaceChildren(...lines);
 }
 
+/** What anybody is doing now is unknown, so only the counts are kept. */
+function showHostIsDown() {
+  show(lastRows.map((row) => ({ ...row, now: null })));
+  document.querySelector("table").classList.add("stale");
+  document.getElementById("summary").textContent = "The host can't be reached. These are the last figures that it gave.";
+}
+
 for (;;) {
   const startMs = performance.now();
-  await request("overview").then(show, () => (document.getElementById("summary").textContent = "The host can't be reached."));
+  await request("overview").then(show, showHostIsDown);
   await sleep(Math.max(PERIOD_MS, 10 * (performance.now() - startMs))); // a large study must not slow its participants
 }

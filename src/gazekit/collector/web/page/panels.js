@@ -1,6 +1,6 @@
 // The page's own screens, which are forms in index.html. Text from the study is only ever set as text.
 
-import { keyOf, onPadKey, steer } from "./remote.js";
+import { keyOf, onPadKey, steer, trapBack } from "./remote.js";
 
 const QUIET_MS = 800;
 const DOUBLE_TAP_MS = 500;
@@ -20,6 +20,7 @@ addEventListener("keydown", (event) => {
   else if (steer(shownForm(), keyOf(event))) event.preventDefault();
 });
 onPadKey((key) => shownForm() && !steer(shownForm(), key) && key === "enter" && document.activeElement.click());
+trapBack(() => shownForm() && steer(shownForm(), "back"));
 
 /** Shows one form, or none. */
 export function showPanel(id) {
@@ -76,8 +77,9 @@ export function notice(title, text, first = "", second = "", { back = second ? "
 /** Shows how far an outbox has come, until `sending` settles, and resolves as that does. */
 export function showSending(outbox, sending) {
   const update = () => {
-    const { unsentBytes, addedBytes, trouble } = outbox;
-    const advice = "Keep this page open. If you must close it, open your link again later, and the rest is sent then.";
+    const { unsentBytes, addedBytes, trouble, isKept } = outbox;
+    const ifClosed = isKept ? "If you must close it, open your link again later, and the rest is sent then." : "If you close it, the rest is lost.";
+    const advice = `Keep this page open. ${ifClosed}`;
     notice("Saving", `${trouble} ${(unsentBytes / 1e6).toFixed(1)} MB to go. ${advice}`.trim());
     Object.assign(element("notice-progress"), { hidden: false, max: addedBytes || 1, value: addedBytes - unsentBytes });
   };

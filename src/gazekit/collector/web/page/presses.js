@@ -3,7 +3,12 @@
 import { element } from "./panels.js";
 import { keyOf, onPadKey, trapBack } from "./remote.js";
 
-const SHORTCUTS = { z: "undo", y: "redo", a: "select_all", x: "cut", c: "copy", v: "paste" };
+const SHORTCUTS = {
+  z: "undo", y: "redo", a: "select_all", x: "cut", c: "copy", v: "paste", b: "bold", i: "italic", u: "underline",
+  arrowleft: "word_left", arrowright: "word_right", backspace: "erase_word", delete: "delete_word",
+  arrowup: "paragraph_up", arrowdown: "paragraph_down", home: "text_start", end: "text_end",
+};
+const LEFT_TO_THE_BROWSER = ["r", "w", "q"]; // any other shortcut would open something over the stage
 const MAX_EVENT_AGE_MS = 2000;
 const DRAG_CSS_PX = 6;
 const DRAG_PERIOD_MS = 50;
@@ -47,7 +52,7 @@ export function listenForPresses(stage, isCovered, onPress, signal) {
     const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey); // with Alt it is AltGr, which types
     const isComposing = event.isComposing || event.keyCode === 229;
     const key = isShortcut ? SHORTCUTS[event.key.toLowerCase()] : isComposing ? "other" : keyOf(event);
-    if (!key) return;
+    if (!key) return LEFT_TO_THE_BROWSER.includes(event.key.toLowerCase()) || event.preventDefault();
     const goesToField = document.activeElement === field && key === "other" && event.key !== "Tab";
     if (!goesToField) event.preventDefault();
     onPress(timeOf(event), { kind: event.repeat ? "text" : "key", key, shift: event.shiftKey });

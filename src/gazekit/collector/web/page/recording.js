@@ -18,6 +18,7 @@ const UPLOAD_PERIOD_MS = 400;
 const SNAPSHOT_PERIOD_MS = { recorded: 1000, preview: 350 };
 const SNAPSHOT_QUALITY = 0.5;
 const SILENCE_LIMIT_MS = 2500;
+const CHECK_PATIENCE_MS = 1000;
 const BLIND_LIMIT_MS = 5000;
 const UNSENT_BYTES = { shown: 500_000, resume: 40e6, pause: 100e6 };
 
@@ -35,7 +36,9 @@ export class Recording {
   /** The latest stretch of scenes that are recorded. */
   #stretch = { fromNs: Infinity, untilNs: -1 };
   #cover = null;
-  #toldTrouble = "";
+  #told = "";
+  /** How many bytes the host must have, and had, when it began to wait for the video of a check. */
+  #awaited = null;
   #stored = false;
   #finished = false;
   #whyStopped = null;
@@ -78,7 +81,7 @@ export class Recording {
       this.#over.abort();
       clearInterval(timer);
       takeText(false);
-      element("unsent").hidden = true;
+      element("unsent").hidden = element("check").hidden = true;
       this.stage.close();
     }
   }
@@ -195,8 +198,9 @@ export class Recording {
     const [hindrance, { unsentBytes }] = [this.#hindrance(), this.outbox];
     element("unsent").hidden = this.#finished || this.#scene.recorded || unsentBytes < UNSENT_BYTES.shown;
     element("unsent").textContent = `Sending: ${(unsentBytes / 1e6).toFixed(1)} MB to go`;
+    this.#showCheckProgress();
     if (this.#finished) return;
-    if (hindrance === this.#cover) return hindrance === "offline" && this.#toldTrouble !== this.outbox.trouble && this.#explain(hindrance);
+    if (hindrance === this.#cover) return hindrance === "offline" && this.#told !== this.#news() && this.#explain(hindrance);
     if (!hindrance && this.outbox.reports.length) return; // the host's scene is still one from before the pause
     this.#cover = hindrance;
     this.#scene = { id: 0 };
@@ -208,9 +212,26 @@ export class Recording {
     this.#explain(hindrance);
   }
 
+  #news() {
+    return `${this.outbox.trouble} ${this.outbox.isKept}`;
+  }
+
+  /** The host works out a check's result from the video, so on a slow line it first waits for that. */
+  #showCheckProgress() {
+    const { addedBytes, unsentBytes } = this.outbox;
+    const sentBytes = addedBytes - unsentBytes;
+    this.#awaited = this.#scene.awaits_video ? (this.#awaited ?? { from: sentBytes, until: addedBytes, sinceMs: performance.now() }) : null;
+    element("check").hidden = !this.#awaited || this.#finished || performance.now() - this.#awaited.sinceMs < CHECK_PATIENCE_MS;
+    if (!this.#awaited) return;
+    const { from, until } = this.#awaited;
+    const isSent = sentBytes >= until;
+    element("check-text").textContent = isSent ? "Working out the result" : `Sending your video: ${((until - sentBytes) / 1e6).toFixed(1)} MB to go`;
+    Object.assign(element("check-progress"), { max: until - from || 1, value: isSent ? until - from || 1 : sentBytes - from });
+  }
+
   #explain(hindrance) {
-    this.#toldTrouble = this.outbox.trouble;
+    this.#told = this.#news();
     const holds = () => this.#cover === hindrance && !this.#finished;
-    explain(hindrance, this.opening.layout, this.outbox.trouble, holds, () => this.#report(performance.now(), { kind: "finish" }));
+    explain(hindrance, this.opening.layout, this.outbox, holds, () => this.#report(performance.now(), { kind: "finish" }));
   }
 }

@@ -42,23 +42,37 @@ function storedKeys() {
   }
 }
 
-const settled = (request) => new Promise((resolve, reject) => Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }));
-
-async function database() {
-  const request = indexedDB.open("gazekit");
-  request.onupgradeneeded = () => request.result.createObjectStore(STORE);
-  return settled(request);
+function openDatabase() {
+  return new Promise((resolve, reject) => {
+    const request = indexedDB.open("gazekit");
+    request.onupgradeneeded = () => request.result.createObjectStore(STORE);
+    Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject });
+  });
 }
 
-/** Resolves to the result of `act(store)`, or to undefined where that fails. Calls are carried out in order. */
-async function transact(act) {
-  try {
-    const transaction = (await (opening ??= database())).transaction(STORE, "readwrite");
-    const result = settled(act(transaction.objectStore(STORE)));
+function transactOn(database, act) {
+  return new Promise((resolve, reject) => {
+    const transaction = database.transaction(STORE, "readwrite");
+    const request = act(transaction.objectStore(STORE));
+    Object.assign(transaction, { oncomplete: () => resolve(request.result), onabort: reject });
     transaction.commit?.(); // at once, in case the page is closing
-    return await result;
+  });
+}
+
+/**
+ * Resolves to the result of `act(store)`, or to undefined where that fails. Calls are carried out in order.
+ * iOS closes the connection of a tab in the background, so a call that fails is tried again on a new one.
+ */
+async function transact(act, triesLeft = 1) {
+  const used = (opening ??= openDatabase());
+  try {
+    return await transactOn(await used, act);
   } catch {
-    return undefined;
+    if (opening === used) {
+      opening = null;
+      used.then((database) => database.close(), () => {});
+    }
+    return triesLeft ? transact(act, triesLeft - 1) : undefined;
   }
 }
 
@@ -73,8 +87,9 @@ export class Saved {
     this.path = path;
   }
 
-  put(kind, number, value) {
-    return transact((store) => store.put(value, [this.path, kind, number]));
+  /** Resolves to whether it is stored. */
+  async put(kind, number, value) {
+    return Boolean(await transact((store) => store.put(value, [this.path, kind, number])));
   }
 
   async all(kind) {
