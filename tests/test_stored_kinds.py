@@ -107,6 +107,7 @@ def test_links_that_were_sent_and_pseudonyms_stay_valid(sessions, tmp_path, monk
     ("stored", "pattern"),
     [
         ("sessions-format-2", "stimuli/*.png"),
+        ("format-3", "gazekit-study.json"),
         ("sessions-format-2", "recordings/own/*/*/run.json"),
         ("sessions-format-2", "recordings/own/*/*/*.safetensors"),
         *(("experiment-format-2", f"experiments/*/{name}") for name in ("*.json", "splits.*", "predictions.*")),

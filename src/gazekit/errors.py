@@ -5,6 +5,8 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
+MAX_NAMES_LISTED = 60
+
 
 class GazekitError(Exception):
     """An expected failure. The command line prints its message and exits with 1."""
@@ -18,10 +20,11 @@ def unknown(what: str, name: str, known: Iterable[str], next_step: str = "") -> 
     """The error for a name that is not among `known`, with the closest one where it looks like a typing slip."""
     names = sorted(known)
     closest = difflib.get_close_matches(name.casefold(), names, n=1)
+    more = f", and {len(names) - MAX_NAMES_LISTED:,} more" if len(names) > MAX_NAMES_LISTED else ""
     parts = [
         f"Unknown {what} '{name}'.",
         f"Did you mean '{closest[0]}'?" if closest else "",
-        f"Known: {', '.join(names)}." if names else "There are none yet.",
+        f"Known: {', '.join(names[:MAX_NAMES_LISTED])}{more}." if names else "There are none yet.",
         next_step,
     ]
     return GazekitError(" ".join(filter(None, parts)))

@@ -2,16 +2,14 @@
 
 import csv
 import io
-import json
 import math
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,16 +18,13 @@ from gazekit.errors import GazekitError, unknown
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.reports.csv_file import RowWriter
 from gazekit.storage import staged
+from gazekit.text_file import lines_of, opened, require_decoded, require_small
 
-MAX_TABLE_BYTES = 200_000_000
-MAX_LINE_LENGTH = 1_000_000
 MAX_TITLE_LINES = 30
 MAY_BE_THOUSANDS = "may be a fraction or have a thousands separator. Save it without separators."
 _BATCH_CELLS = 50_000
 """Only this many are Python objects at a time, which take ten times the room of their text."""
 _DELIMITERS = ",;\t|"
-_UNDECODED = re.compile(r"[\udc80-\udcff]")
-_SAVE_AS_UTF_8 = "is not UTF-8, so its letters can't be told. Save it as UTF-8 (in Excel: CSV UTF-8)."
 
 
 @dataclass(frozen=True)
@@ -89,9 +84,9 @@ def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ())
     required, columns = columns, [*columns, *optional]
     numbers: list[Ints] = [np.empty(0, np.int64)]
     cells: dict[str, list[NDArray[Any]]] = {column: [np.empty(0, np.dtypes.StringDType())] for column in columns}
-    _require_small(path)
-    with _opened(path) as file:
-        header = _find_header(path, lines := _lines(path, file), required, optional)
+    require_small(path)
+    with opened(path) as file:
+        header = _find_header(path, lines := lines_of(path, file), required, optional)
         rows = _rows(path, lines, header, required, optional)
         while batch := list(islice(rows, _BATCH_CELLS // len(columns))):
             numbers.append(np.array([line for line, _ in batch]))
@@ -114,14 +109,14 @@ def edit_table(
     columns of a new row.
     """
     path = path.resolve()
-    with staged(path) as aside, _opened(path, newline="") as file:
-        header = _find_header(path, lines := _lines(path, file), columns, ())
+    with staged(path) as aside, opened(path, newline="") as file:
+        header = _find_header(path, lines := lines_of(path, file), columns, ())
         keys = {header.names.index(column): column for column in (*columns, *optional) if column in header.names}
 
         def rows() -> Iterator[Row]:
             for line, cells in _records(path, lines, header.delimiter, len(header.lines) + 1):
                 row: Row = {keys.get(index, index): cell for index, cell in enumerate(cells)}
-                _require_decoded(path, line, [row.setdefault(column, "") for column in columns])
+                require_decoded(path, line, [row.setdefault(column, "") for column in columns])
                 if any(cells):
                     yield row
 
@@ -139,15 +134,6 @@ def edit_table(
 def has_other_cells(row: Row, blank: str = "") -> bool:
     """Whether a person has written into the row's other columns."""
     return any(cell.strip() not in ("", blank) for key, cell in row.items() if isinstance(key, int))
-
-
-def read_text(path: Path) -> str:
-    """A plain text, in any encoding that a table may have."""
-    _require_small(path)
-    with _opened(path) as file:
-        if _UNDECODED.search(text := file.read()):
-            raise GazekitError(f"{path} {_SAVE_AS_UTF_8}")
-    return text
 
 
 def table_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -174,39 +160,6 @@ def _number(cell: str) -> float:
         return math.inf
 
 
-def _require_small(path: Path) -> None:
-    if not path.is_file():
-        raise GazekitError(f"{path} is missing. docs/formats.md names the page that shows what it holds.")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise GazekitError(f"{path} is past the limit for a table, {MAX_TABLE_BYTES // 10**6} MB.")
-
-
-@contextmanager
-def _opened(path: Path, newline: str | None = None) -> Iterator[TextIO]:
-    """As UTF-8 or UTF-16. No older code page is guessed, since the same bytes are other letters in each of them."""
-    with path.open("rb") as start:
-        encoding = json.detect_encoding(start.read(4))
-    try:
-        with path.open(encoding=encoding, errors="surrogateescape", newline=newline) as file:
-            yield file
-    except (csv.Error, UnicodeError) as error:
-        raise GazekitError(f"{path} can't be read as text ({error}). Save it as CSV in UTF-8.") from error
-
-
-def _require_decoded(path: Path, line: int, cells: list[str]) -> list[str]:
-    """Other bytes do no harm in a title, or in a column that is not read."""
-    if _UNDECODED.search("".join(cells)):
-        raise GazekitError(f"{path}, line {line}: the file {_SAVE_AS_UTF_8}")
-    return cells
-
-
-def _lines(path: Path, file: TextIO) -> Iterator[str]:
-    while line := file.readline(MAX_LINE_LENGTH + 1):
-        if len(line) > MAX_LINE_LENGTH:
-            raise GazekitError(f"{path} has a line of more than {MAX_LINE_LENGTH:,} characters. Save it as CSV.")
-        yield line
-
-
 def _rows(
     path: Path, lines: Iterator[str], found: _Header, required: Sequence[str], optional: Sequence[str]
 ) -> Iterator[tuple[int, list[str]]]:
@@ -225,7 +178,7 @@ def _rows(
                 "separate the columns with semicolons; quote text that holds the separator."
             )
         if "".join(row).strip():
-            yield line, _require_decoded(path, line, [row[i].strip() if i < len(row) else "" for i in indices])
+            yield line, require_decoded(path, line, [row[i].strip() if i < len(row) else "" for i in indices])
 
 
 def _records(path: Path, lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[tuple[int, list[str]]]:

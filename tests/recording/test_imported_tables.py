@@ -4,9 +4,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gazekit import table_file as imported_tables
 from gazekit.errors import GazekitError
-from gazekit.table_file import read_table, read_text
+from gazekit.table_file import read_table
+from gazekit.text_file import MAX_TABLE_BYTES, read_text
 
 COLUMNS = ("image", "x_px", "y_px")
 CLEAN = "image,x_px,y_px\né a.jpg,10.5,20\nb.jpg,1200,-3.25\n"
@@ -67,7 +67,7 @@ def test_three_decimals_are_fractions_where_other_values_show_it(tmp_path):
 
 def test_a_table_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "labels.csv").open("wb") as file:
-        file.truncate(imported_tables.MAX_TABLE_BYTES + 1)
+        file.truncate(MAX_TABLE_BYTES + 1)
     with pytest.raises(GazekitError, match="past the limit for a table, 200 MB"):
         read_table(tmp_path / "labels.csv", COLUMNS)
 

@@ -8,6 +8,8 @@ from PIL import ImageCms, PngImagePlugin
 
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import Box
+from gazekit.protocols.stimulus import Stimulus
+from gazekit.recording.areas import read_areas
 from gazekit.recording.importing.merge import merge_study
 from gazekit.recording.stimuli import protocol_for
 from gazekit.recording.study import Study
@@ -206,3 +208,11 @@ def test_a_script_that_a_window_cannot_draw_is_refused_before_anybody_is_asked(l
 def test_a_thai_vowel_sign_stays_with_its_letter(load):
     (stimulus,) = load("text\nก" + "สวั" * 40)
     assert "".join(stimulus.lines) == "ก" + "สวั" * 40 and not any(line.startswith("ั") for line in stimulus.lines)
+
+
+@pytest.mark.parametrize("image", ["a/1.png", None], ids=["format 3", "format 2"])
+def test_areas_for_recorded_stimuli_tell_two_folders_apart(tmp_path, image):
+    (tmp_path / "lists.csv").write_text("image,name\na/1.png,mine\nb/1.png,theirs\n")
+    (tmp_path / "areas.csv").write_text("stimulus,area,x,y,width,height\na/1.png,a,0,0,200,9\nb/1.png,b,0,0,200,9")
+    recorded = Stimulus(name="mine", file="0" * 24 + ".png", image=image, size_px=(400, 200))
+    assert [area.name for area in read_areas(tmp_path / "areas.csv", [recorded])["mine"]] == ["a"]

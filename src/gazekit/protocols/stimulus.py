@@ -22,7 +22,7 @@ class Stimulus(Settings):
     file: str | None = Field(None, pattern=r"^[0-9a-f]{24}\.(png|jpg)$")
     """In the study's `stimuli`."""
     image: str | None = None
-    """The name of the researcher's own file, by which a file of areas may name it too."""
+    """The researcher's own file, from where its list is. A file of areas may name it by that too."""
     lines: tuple[str, ...] = ()
     size_px: tuple[int, int]
     seconds: float | None = None

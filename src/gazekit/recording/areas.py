@@ -11,7 +11,7 @@ import numpy as np
 from gazekit.errors import GazekitError, unknown
 from gazekit.protocols.stimulus import Area, Stimulus
 from gazekit.recording.names import name_key
-from gazekit.recording.stimulus_lists import listed_beside
+from gazekit.recording.stimulus_lists import Listed, listed_beside
 from gazekit.table_file import MAY_BE_THOUSANDS, doubtful_thousands, read_table
 from gazekit.video.showing import PICTURE_SUFFIXES
 
@@ -19,6 +19,7 @@ AREAS_FILE = "areas.csv"
 RECTANGLE = ("x", "y", "width", "height")
 MAX_AREAS, MAX_CORNERS = 100, 1000
 """Of one stimulus, and of one area."""
+MAX_FOLDERS = 20
 PERCENT_RANGE, PERCENT_FROM_PX = (10, 101), 300
 """Areas count as percent if their furthest corner is in this range, on a stimulus that is at least so large."""
 _POINTS_ADVICE = "points such as 10 20 300.5 20 150 200"
@@ -59,11 +60,12 @@ class _Naming:
     ) -> None:
         self._file, self._others, self._names = file, others, {each.name for each in stimuli}
         self._of_path: dict[Path, set[str]] = defaultdict(set)
-        for name, image in images.items():
-            self._of_path[image.resolve()].add(name)
+        for name, path in images.items():
+            self._of_path[path.resolve()].add(name)
         self._of_spelling: dict[str, dict[str, Stimulus]] = defaultdict(dict)
         for each in stimuli:
-            for spelling in _spellings(each.name, each.image):
+            image = self._images_beside.get(each.name) if each.file and not each.image else each.image
+            for spelling in _spellings(each.name, image):
                 self._of_spelling[spelling][each.name] = each
 
     def meant_by(self, given: str) -> set[str]:
@@ -73,25 +75,40 @@ class _Naming:
         path = self._file.parent / given.replace("\\", "/")
         if self._of_path and path.suffix.lower() in PICTURE_SUFFIXES and path.is_file():
             return self._of_path.get(path.resolve(), set())
-        spelling = name_key(re.split(r"[/\\]", given)[-1])
-        if found := self._of_spelling.get(name_key(given)) or self._of_spelling.get(spelling):
-            if len({(each.image or each.name, each.file, each.size_px) for each in found.values()}) > 1:
-                raise unknown("stimulus", given, found)
-            return set(found)
-        if not {name_key(given), spelling}.isdisjoint(self._other_spellings):
-            return set()
+        for spelling in _with_fewer_folders(given):
+            if found := self._of_spelling.get(spelling):
+                if len({(each.image or each.name, each.file, each.size_px) for each in found.values()}) > 1:
+                    raise unknown("stimulus", given, found)
+                return set(found)
+            if spelling in self._other_spellings:
+                return set()
         raise unknown("stimulus", given, self._names)
+
+    @cached_property
+    def _beside(self) -> list[Listed]:
+        return list(listed_beside(self._file))
+
+    @cached_property
+    def _images_beside(self) -> dict[str, str | None]:
+        """For stimuli of format 2, which did not keep their files' names."""
+        return {each.name: each.image_as_listed for each in self._beside}
 
     @cached_property
     def _other_spellings(self) -> set[str]:
         names = [(each.name, each.image) for each in self._others]
-        names += [(each.name, each.image.name if each.image else None) for each in listed_beside(self._file)]
+        names += [(each.name, each.image_as_listed) for each in self._beside]
         return {spelling for pair in names for spelling in _spellings(*pair)}
 
 
-def _spellings(*names: str | None) -> set[str]:
-    keys = [name_key(name) for name in names if name]
+def _spellings(name: str, image: str | None) -> set[str]:
+    keys = [name_key(name), *(_with_fewer_folders(image) if image else ())]
     return {*keys, *(re.sub(r"\.\w{1,5}$", "", key) for key in keys)} - {""}
+
+
+def _with_fewer_folders(path: str) -> list[str]:
+    """Such as a/b/c.png, b/c.png and c.png."""
+    parts = re.split(r"[/\\]", name_key(path))[-MAX_FOLDERS:]
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def _numbers(points: str, delimiter: str) -> list[float]:

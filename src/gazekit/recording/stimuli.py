@@ -75,7 +75,7 @@ def _stimulus(listed: Listed) -> Stimulus:
             )
         return Stimulus(lines=lines, size_px=(TEXT_WIDTH_PX, LINE_PX * len(lines)), **details)
     try:
-        return Stimulus(image=listed.image.name, size_px=shown_size(listed.image), **details)
+        return Stimulus(image=listed.image_as_listed, size_px=shown_size(listed.image), **details)
     except GazekitError as error:
         raise GazekitError(str(error) if listed.place in str(error) else f"{listed.place}: {error}") from error
 

@@ -13,7 +13,8 @@ from gazekit.errors import GazekitError
 from gazekit.ordering import natural_key
 from gazekit.protocols.steps.trials import MAX_SECONDS, MAX_TRIALS
 from gazekit.storage import EXPLORER_FILES
-from gazekit.table_file import read_table, read_text
+from gazekit.table_file import read_table
+from gazekit.text_file import read_text
 from gazekit.video.showing import PICTURE_SUFFIXES
 
 COLUMNS = ("image", "text", "name", "seconds", "condition")
@@ -36,6 +37,8 @@ class Listed(NamedTuple):
     place: str
     """Its file, or its line of the list, for messages."""
     image: Path | None = None
+    image_as_listed: str | None = None
+    """With the folders that its list names, unless those begin at the top of the researcher's disk."""
     text: str = ""
     seconds: float | None = None
     condition: str = ""
@@ -76,7 +79,7 @@ def _of_folder(folder: Path) -> Iterator[Listed]:
         if path.suffix.lower() == ".txt":
             yield Listed(path.name, str(path), text=_cleaned(read_text(path)))
         else:
-            yield Listed(path.name, str(path), image=path)
+            yield Listed(path.name, str(path), image=path, image_as_listed=path.name)
 
 
 def _of_table(path: Path) -> Iterator[Listed]:
@@ -91,11 +94,13 @@ def _of_table(path: Path) -> Iterator[Listed]:
             raise table.fault(row, "a trial has either an image or a text.")
         if seconds < 0.1 or seconds > MAX_SECONDS:
             raise table.fault(row, f"seconds must be from 0.1 to {MAX_SECONDS}.")
-        file = path.parent / image.replace("\\", "/") if image else None
+        given = Path(image.replace("\\", "/"))
+        file, as_listed = path.parent / given, given.name if given.is_absolute() else given.as_posix()
         yield Listed(
-            name=name or (file.name if file else _name_of(text)),
+            name=name or (given.name if image else _name_of(text)),
             place=f"{path}, line {table.lines[row]}",
-            image=file,
+            image=file if image else None,
+            image_as_listed=as_listed if image else None,
             text=_cleaned(text),
             seconds=None if np.isnan(seconds) else seconds,
             condition=condition,

@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from gazekit.collector.background.system import check_listening
+from gazekit.collector.state import study_key
 from gazekit.dataset import damage as datasets
 from gazekit.dataset.folders import all_folders
 from gazekit.display.screens import monitors
@@ -65,6 +66,10 @@ def damage(study: Study, progress: Progress = silent, every_byte: bool = False) 
             require_possible(read_device(path), path)
         except GazekitError as error:
             faults += [str(error)] if path.exists() else []  # its participant may have been forgotten meanwhile
+    try:
+        study_key(study)
+    except GazekitError as error:
+        faults.append(f"{error} Restore it from a backup, or remove it and invite everybody again.")
     folders = sorted(path for path in study.recordings.glob("[!.]*/[!.]*/[!.]*") if path.is_dir())
     memory, whole, state_of = study.cache / "checked", set[str](), cache(folder_state)
     known = set(memory.read_text(errors="replace").split()) if memory.is_file() and not every_byte else set()

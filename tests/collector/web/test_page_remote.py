@@ -201,7 +201,7 @@ def test_a_check_and_trials_run_over_a_link(invite, serve_links, visit, viewing_
 def test_a_phone_that_turns_just_after_a_trial_shows_it_again_and_the_export_has_each_once(
     invite, serve_links, visit, protocol, study, gazekit, tmp_path
 ):
-    (tmp_path / "trials.csv").write_text("text\nשלום!\nSecond\n")
+    (tmp_path / "trials.csv").write_text("text\nשלום!\nSecond\n")  # noqa: RUF001
     path = invite("p01", "--protocol", protocol('kind = "trials"\nstimuli = "trials.csv"\nseconds = 1\ncross_s = 1.2'))[
         "p01"
     ]

@@ -169,6 +169,13 @@ def test_the_sheets_keep_what_the_researcher_has_added_and_are_private(invite, g
     assert "another study's link for p01" in errors and links["p01"] in (mail / "links.csv").read_text()
 
 
+def test_a_sheet_that_grows_has_the_same_codes_as_one_that_is_drawn_at_once(invite, tmp_path):
+    invite("anna", "ben", "--out", tmp_path / "grown")
+    invite("cleo", "--out", tmp_path / "grown")
+    invite("anna", "ben", "cleo", "--out", tmp_path / "new")
+    assert (tmp_path / "grown/links.html").read_text() == (tmp_path / "new/links.html").read_text()
+
+
 def test_a_withdrawal_takes_only_its_own_row_from_the_sheets(invite, gazekit, study, tmp_path):
     links = invite("anna", "ben")
     invite("--out", tmp_path / "mail")
@@ -189,3 +196,9 @@ def test_a_model_in_an_open_page_goes_when_its_participant_is_forgotten(own_stud
     assert client.call(frames, frame)[0] == 200
     gazekit("forget", "p01", "--yes", "--study", own_study.root)
     assert client.call(frames, frame)[0] == 410
+
+
+def test_a_misspelt_name_in_a_large_study_gets_a_short_message(invite, gazekit, study):
+    invite("--count", 100)
+    errors = gazekit("forget", "nobody", "--yes", "--study", study.root, code=1).stderr
+    assert "Known: p01, p02" in errors and errors.strip().endswith("and 40 more.")

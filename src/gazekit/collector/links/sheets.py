@@ -3,8 +3,10 @@
 Researchers add to the table, as with a column of email addresses, so it is only ever changed row by row.
 """
 
+import html
 import json
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +25,7 @@ from gazekit.table_file import Row, edit_table, has_other_cells
 TABLE_FILE, PAGE_FILE = "links.csv", "links.html"
 OPEN = "open"
 """Stands for the open link where a participant is named."""
+_CARD = re.compile(r'<img src="([^"]+)"[^>]*>\s*<p><code>([^<]+)</code>')
 _log = logging.getLogger(__name__)
 
 
@@ -38,8 +41,6 @@ def write_sheets(store: LinkStore, links: Sequence[Link], folder: Path) -> None:
     """Adds these links to those that the folder has already, and brings all of them up to date."""
     with store.changing():
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (folder / TABLE_FILE).exists():
-            write_whole(folder / TABLE_FILE, b"participant,url,expires_utc\n", is_secret=True)
         _update(store, folder, links)
 
 
@@ -90,6 +91,8 @@ def _update(store: LinkStore, folder: Path, new: Sequence[Link], without: str = 
         for link in (link for link in new if _works(link) and _key(link) not in present):
             yield with_link({"participant": link.participant or OPEN}, link)
 
+    if not table.exists():
+        write_whole(table, b"participant,url,expires_utc\n", is_secret=True)
     table.chmod(OWNER_ONLY)
     edit_table(table, ["participant", "url"], up_to_date, optional=["expires_utc"])
     if page_is_edited:
@@ -98,12 +101,20 @@ def _update(store: LinkStore, folder: Path, new: Sequence[Link], without: str = 
 
 
 def _write_page(store: LinkStore, folder: Path, links: Sequence[Link]) -> None:
-    address = store.address
-    cards = [(link, url := url_of(link, address), segno.make_qr(url).svg_data_uri()) for link in links]
+    address, drawn = store.address, _codes_on(folder / PAGE_FILE)
+    urls = [url_of(link, address) for link in links]
+    codes = [drawn.get(url) or segno.make_qr(url).svg_data_uri() for url in urls]
+    cards = zip(links, urls, codes, strict=True)
     page = template("gazekit.collector.links", "sheet.html").render(cards=cards)
     write_whole(folder / PAGE_FILE, page.encode(), is_secret=True)
     written = _written_pages(store) | {str(folder.resolve()): file_sha256(folder / PAGE_FILE)}
     write_whole(store.folder / "sheets", json.dumps(written).encode())
+
+
+def _codes_on(page: Path) -> dict[str, str]:
+    """The QR codes of the page as it was last written, by URL. Drawing a thousand of them again takes seconds."""
+    cards = _CARD.findall(page.read_text(encoding="utf-8")) if page.is_file() else []
+    return {html.unescape(url): html.unescape(code) for code, url in cards}
 
 
 def _written_pages(store: LinkStore) -> dict[str, str]:

@@ -6,34 +6,31 @@ All addresses in answers are relative, and no header of a proxy is read, so any 
 import asyncio
 import logging
 import re
-import secrets
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import quote
+from typing import Any
 
 import segno
 from aiohttp import web
 from pydantic import ValidationError
 
-from gazekit.collector.links.link import Link
 from gazekit.collector.links.store import ClosedError
 from gazekit.collector.web.closed_card import CARD_FILES, as_card
 from gazekit.collector.web.devices import UndescribedError, add_device
 from gazekit.collector.web.embedding import Beginning, Embedding, Lesson
+from gazekit.collector.web.exchange import is_navigation, is_token, json_answer, read_body, read_message, redirect
 from gazekit.collector.web.guest import Guest
 from gazekit.collector.web.host import EXPIRED, Host, UnknownVisitError, VisitOverError
+from gazekit.collector.web.joining import join
 from gazekit.collector.web.messages import (
     MAX_BODY_BYTES,
-    MAX_JSON_BYTES,
     Address,
     NewDevice,
     Opening,
     OutsideId,
     Sync,
-    as_json,
 )
 from gazekit.collector.web.overview import overview
 from gazekit.collector.web.visits import BusyError
@@ -41,12 +38,10 @@ from gazekit.errors import DamagedFileError, GazekitError
 from gazekit.recording.live.writer import WriteError
 from gazekit.recording.stimuli import picture_files
 from gazekit.recording.tombstones import ForgottenError
-from gazekit.storage import Settings, explain
+from gazekit.storage import explain
 from gazekit.video.muxer import UndecodableError
 
 EMBEDDED_FILES = ("webgazer.js", "page/jpeg_worker.js")
-ID_PARAMETERS = ("prolific_pid", "survey_code", "sona_id", "id")
-MAX_ID_LETTERS = 200
 UNKNOWN_LINK = "This link is not known here. Check that it is whole, scan its QR code again, or ask the researcher."
 WITHDRAWAL_WAIT_S = 20
 """Forgetting may wait for a build. It goes on after this, and a proxy gets its answer in time."""
@@ -70,7 +65,6 @@ _STATUSES: dict[type, int] = {
     UndecodableError: 415,
     BusyError: 503,
 }
-Message = TypeVar("Message", bound=Settings)
 Route = Callable[[web.Request, Guest], Awaitable[web.Response]]
 
 
@@ -123,7 +117,7 @@ class Server:
         if (
             response.status >= 400
             and parts in ([], [""])
-            and _is_navigation(request)
+            and is_navigation(request)
             and response.content_type == "text/plain"
         ):
             as_card(response, has_script=bool(token and parts))
@@ -135,12 +129,12 @@ class Server:
         return response
 
     async def _dispatch(self, request: web.Request, token: str, parts: list[str]) -> web.Response:
-        is_researcher, link = _is(token, self._researchers_token), self._host.links.find(token)
-        guest = self._host.paired if _is(token, self._pairing_token) else None
+        is_researcher, link = is_token(token, self._researchers_token), self._host.links.find(token)
+        guest = self._host.paired if is_token(token, self._pairing_token) else None
         is_known = is_researcher or guest or (link and not link.why_closed)
         why_closed = None if is_known else self._host.links.why_closed(token)
         if not parts and (is_known or why_closed):
-            return _redirect(f"{token}/?{request.rel_url.raw_query_string}".rstrip("?"))
+            return redirect(f"{token}/?{request.rel_url.raw_query_string}".rstrip("?"))
         if "/".join(parts) in CARD_FILES:
             return self._file(parts[-1])
         if not is_known:
@@ -149,19 +143,19 @@ class Server:
             raise ClosedError(why_closed or UNKNOWN_LINK)
         self.reached = True
         if parts[-1] == "is-open":
-            return _json(True)
+            return json_answer(True)
         if "/".join(parts) in EMBEDDED_FILES:
             return self._file(parts[-1])
         if parts[0] == "embed" and (whose := Guest(link.participant or "", self._host.plan, link) if link else guest):
             return await self._embedded(request, whose, parts[1:])
         if link and link.participant is None:
-            return await self._join(request, link, parts)
+            return await join(request, self._host.links, link, parts)
         if request.method in ("GET", "HEAD") and (parts == [""] or parts[0] == "page"):
             response = self._file("/".join(parts[1:]) or ("overview.html" if is_researcher else "index.html"))
             response.set_status(403 if link and link.is_expired and parts == [""] else 200)  # it can still withdraw
             return response
         if is_researcher and parts == ["overview"]:
-            return _json(await asyncio.to_thread(lambda: overview(self._host, self._built_samples())))
+            return json_answer(await asyncio.to_thread(lambda: overview(self._host, self._built_samples())))
         if (guest := self._host.guest_of(link) if link else guest) is None:
             raise web.HTTPNotFound
         return await self._for_guest(request, guest, parts)
@@ -180,7 +174,9 @@ class Server:
                     await asyncio.to_thread(self._host.roster.drop, visit_id)
                     raise
             case "POST", ["completion"]:  # also after the link has expired, since it is their pay
-                return await self._answer(guest, self._host.completion_address, guest, await _read(request, OutsideId))
+                return await self._answer(
+                    guest, self._host.completion_address, guest, await read_message(request, OutsideId)
+                )
             case "GET", ["stimuli", file] if file in picture_files(guest.plan):
                 return await self._stimulus(self._host.study.stimuli / file)
             case method, [name] if (method, name) in self._routes:
@@ -193,11 +189,11 @@ class Server:
         host = self._host
         match action:
             case "sync":
-                return await self._answer(guest, host.sync, guest, visit_id, await _read(request, Sync))
+                return await self._answer(guest, host.sync, guest, visit_id, await read_message(request, Sync))
             case "look":
-                return await self._answer(guest, host.look, guest, visit_id, await _body(request, MAX_BODY_BYTES))
+                return await self._answer(guest, host.look, guest, visit_id, await read_body(request, MAX_BODY_BYTES))
             case "frames":
-                body = await _body(request, MAX_BODY_BYTES)
+                body = await read_body(request, MAX_BODY_BYTES)
                 unsent = re.fullmatch("[0-9]{1,15}", request.headers.get("Gazekit-Unsent", ""))
                 about = "last-try" in request.query, unsent and int(unsent[0])
                 return await self._answer(guest, host.take_frames, guest, visit_id, body, *about)
@@ -218,15 +214,15 @@ class Server:
             raise ClosedError(EXPIRED)
         match request.method, parts:
             case "POST", ["hello"]:
-                return _json(None)
+                return json_answer(None)
             case "POST", ["begin"]:
-                return await self._answer(guest, self._embedding.begin, guest, await _read(request, Beginning))
+                return await self._answer(guest, self._embedding.begin, guest, await read_message(request, Beginning))
             case "POST", [visit_id, "frames"]:
                 visit = self._embedding.visit(guest, visit_id)
-                return await self._answer(guest, visit.take_frames, await _body(request, MAX_BODY_BYTES))
+                return await self._answer(guest, visit.take_frames, await read_body(request, MAX_BODY_BYTES))
             case "POST", [visit_id, "dots"]:
                 return await self._answer(
-                    guest, self._embedding.visit(guest, visit_id).teach, await _read(request, Lesson)
+                    guest, self._embedding.visit(guest, visit_id).teach, await read_message(request, Lesson)
                 )
             case "POST", [visit_id, "end"]:
                 self._embedding.visit(guest, visit_id)
@@ -245,48 +241,29 @@ class Server:
     def _is_from_a_named_origin(self, request: web.Request) -> bool:
         return self._embedding is not None and request.headers.get("Origin") in self._embedding.origins
 
-    async def _join(self, request: web.Request, open_link: Link, parts: list[str]) -> web.Response:
-        """The id goes on in the fragment, which stays in the browser, for the completion address."""
-        if parts != [""] or request.method != "GET":
-            raise web.HTTPNotFound
-        given = {key.lower(): value.strip() for key, value in request.query.items()}
-        outside_id = next(filter(None, map(given.get, ID_PARAMETERS)), "")
-        is_placeholder = outside_id.strip("{}").startswith("%") and outside_id.strip("{}").endswith("%")
-        if not outside_id or is_placeholder or len(outside_id) > MAX_ID_LETTERS:
-            raise GazekitError("This address has no id of yours. Open the study from Prolific or SONA, which adds it.")
-
-        def remembers(link: Link) -> bool:
-            return _is(request.cookies.get(link.participant or "", ""), link.token)
-
-        link = await asyncio.to_thread(self._host.links.join, open_link, outside_id, remembers)
-        response = _redirect(f"../{link.token}/#id={quote(outside_id, safe='', errors='replace')}")
-        if link.may_withdraw:
-            response.set_cookie(link.participant or "", link.token, max_age=400 * 86400, httponly=True, samesite="Lax")
-        return response
-
     def _file(self, name: str) -> web.Response:
         if (path := self._files.get(name)) is None:
             raise web.HTTPNotFound
         return web.Response(body=path.read_bytes(), content_type=_CONTENT_TYPES[path.suffix], charset="utf-8")
 
     async def _add_device(self, request: web.Request, guest: Guest) -> web.Response:
-        return await self._answer(guest, add_device, self._host.study, guest, await _read(request, NewDevice))
+        return await self._answer(guest, add_device, self._host.study, guest, await read_message(request, NewDevice))
 
     async def _record(self, request: web.Request, guest: Guest) -> web.Response:
-        return await self._answer(guest, self._host.record, guest, await _read(request, Opening))
+        return await self._answer(guest, self._host.record, guest, await read_message(request, Opening))
 
     async def _watch(self, request: web.Request, guest: Guest) -> web.Response:
-        return await self._answer(guest, self._host.watch, guest, await _read(request, Opening))
+        return await self._answer(guest, self._host.watch, guest, await read_message(request, Opening))
 
     async def _qr_code(self, request: web.Request, guest: Guest) -> web.Response:
-        return await self._answer(guest, _qr_code_of, await _read(request, Address))
+        return await self._answer(guest, _qr_code_of, await read_message(request, Address))
 
     async def _withdraw(self, guest: Guest) -> web.Response:
         """Answers whether all is gone by now."""
         await asyncio.to_thread(self._host.withdraw, guest)
         forgetting = asyncio.ensure_future(self._forget(guest.participant))
         done, _ = await asyncio.wait([forgetting], timeout=WITHDRAWAL_WAIT_S)
-        return _json(bool(done and forgetting.result()))
+        return json_answer(bool(done and forgetting.result()))
 
     async def _forget(self, participant: str) -> bool:
         """One at a time, since all that wait for a build would otherwise hold a thread each."""
@@ -295,40 +272,10 @@ class Server:
 
     async def _answer(self, guest: Guest, work: Callable[..., Any], *arguments: Any) -> web.Response:
         async with self._threads_of[guest.participant] if guest.link and guest.participant else nullcontext():
-            return _json(await asyncio.to_thread(work, *arguments))
-
-
-def _is(given: str, token: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), token.encode())
-
-
-def _is_navigation(request: web.Request) -> bool:
-    return request.method == "GET" and "text/html" in request.headers.get("Accept", "")
-
-
-def _redirect(relative_url: str) -> web.Response:
-    return web.Response(status=303, headers={"Location": relative_url})
-
-
-def _json(message: object) -> web.Response:
-    return web.Response(text=as_json(message), content_type="application/json")
+            return json_answer(await asyncio.to_thread(work, *arguments))
 
 
 def _qr_code_of(address: Address) -> str | None:
     with suppress(segno.DataOverflowError):
         return str(segno.make_qr(address.url).svg_data_uri())
     return None
-
-
-async def _read(request: web.Request, model: type[Message]) -> Message:
-    return model.model_validate_json(await _body(request, MAX_JSON_BYTES))
-
-
-async def _body(request: web.Request, limit_bytes: int) -> bytes:
-    """A proxy may send it in chunks, with no length ahead."""
-    if (request.content_length or 0) > limit_bytes:
-        raise web.HTTPRequestEntityTooLarge(limit_bytes, request.content_length or 0)
-    try:
-        return await request.clone(client_max_size=limit_bytes + 1).read()
-    except (ConnectionError, web.RequestPayloadError) as error:
-        raise GazekitError("The request's body is cut or garbled.") from error
