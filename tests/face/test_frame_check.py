@@ -177,9 +177,16 @@ def test_of_two_equal_faces_neither_is_taken_and_of_unequal_ones_the_larger(clip
     ]
 
 
-def test_someone_who_comes_into_the_empty_room_is_not_taken_but_the_participant_is_anywhere(clips):
-    own, elsewhere, other = (clips["swiz3n"], 500, 200, 1.3), (clips["swiz3n"], 950, 0, 1), (clips["lrwp9a"], 0, 0, 1.3)
-    assert list(followed([[own], [], [other], [], [elsewhere]])) == [500, "no_face", "several_faces", "no_face", 950]
+@pytest.mark.parametrize("timed", [True, False])
+def test_somebody_who_is_alone_is_followed_wherever_they_sit_and_however_they_look(clips, timed):
+    near, far = (clips["swiz3n"], 500, 100, 2), ([frame[:, ::-1] // 2 for frame in clips["lrwp9a"]], 950, 0, 0.9)
+    assert list(followed([[near], [far], [far], [], [near]], timed)) == [500, 950, 950, "no_face", 500]
+
+
+def test_once_another_was_seen_a_stranger_is_not_taken_but_the_participant_is_anywhere(clips):
+    own, elsewhere, other = (clips["swiz3n"], 500, 200, 1.3), (clips["swiz3n"], 950, 0, 1), (clips["lrwp9a"], 0, 0, 0.9)
+    scenes = [[own, other], [], [other], [], [elsewhere]]
+    assert list(followed(scenes)) == [500, "no_face", "several_faces", "no_face", 950]
 
 
 @pytest.mark.parametrize("places_px", [[500], range(60, 501, 40)], ids=["at once", "step by step"])

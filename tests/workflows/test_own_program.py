@@ -120,7 +120,7 @@ def test_a_program_that_only_marks_hears_that_the_video_has_stopped(study, looki
     tracker.mark("first")
     wait_for(lambda: len(study.sessions()[0].frame_times_ns()))
     if background:
-        os.kill(tracker._engine._process.pid, signal.SIGKILL)
+        os.kill(tracker._driver._process.pid, signal.SIGKILL)
     else:
         camera.unlink()
     with pytest.raises(gk.GazekitError, match=words):

@@ -13,8 +13,9 @@ from gazekit.models.adaptation import without_session
 from gazekit.models.estimator import Estimator
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import Study, open_session
+from gazekit.runs.choice import choose_run, has_learned
 from gazekit.runs.info import RUN_FILE
-from gazekit.runs.run import Run, newest_run_for
+from gazekit.runs.run import Run
 from gazekit.runs.shipped import shipped_run
 from gazekit.tracking import mirroring
 from gazekit.tracking.labelled import columns_of
@@ -51,11 +52,12 @@ def model_for(
     run = named if named and named.fit_for(*whose) else None
     if run is None and (session.folder / RUN_FILE).exists():
         return _model(TRACKERS, Run.open(study, session.folder), session, sides, known)
-    if run := run or newest_run_for(study, *whose, seen_device=True):
+    if run:
+        return _model(run.name, run, session, sides, known)
+    if (run := choose_run(study, *whose)) and has_learned(run, *whose):
         return _model(run.name, run, session, sides, known)
     if model := _of_dots(shipped, session, _other_teachers(study, shipped, session, known), sides, known):
         return model
-    run = newest_run_for(study, *whose)
     return _model(run.name if run else UNCALIBRATED, run or shipped, session, sides, known)
 
 

@@ -60,9 +60,9 @@ def evaluate(
     from gazekit.evaluation import evaluate as evaluation
     from gazekit.recording.study import Study
     from gazekit.runs import scores
-    from gazekit.runs.run import Run
+    from gazekit.runs.choice import run_to_work_on
 
-    opened = Run.open(Study(study), run)
+    opened = run_to_work_on(Study(study), run, listed(participant))
     found = evaluation.evaluate(opened, listed(participant), listed(devices), fixed_effects)
     if as_json:
         typer.echo(json.dumps(scores.as_json(found)))
@@ -83,10 +83,11 @@ def adapt(
 ) -> None:
     """Fit a run to a new participant or device from a few samples, without retraining. It gives a new run."""
     from gazekit.recording.study import Study
-    from gazekit.runs.run import Run
+    from gazekit.runs.choice import run_to_work_on
     from gazekit.training import adapt as adapting
 
-    adapted = adapting.adapt(Run.open(Study(study), run), participant, device, samples, name, overwrite)
+    opened = run_to_work_on(Study(study), run, [participant] if participant else [])
+    adapted = adapting.adapt(opened, participant, device, samples, name, overwrite)
     grouping = adapted.grouping
     out.print(f"Adapted to {grouping.participant} on {grouping.device} from {counted(adapted.samples, 'sample')}.")
     if len(adapted.scores):

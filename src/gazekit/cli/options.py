@@ -65,7 +65,7 @@ PublicUrlOption = Annotated[
 NewOption = Annotated[bool, typer.Option("--new", help="A name that resembles a known one is meant as written.")]
 ConsentOption = Annotated[bool, typer.Option("--consent", help="States that the participant has agreed.")]
 RunArgument = Annotated[
-    str | None, typer.Argument(help="A run's name or path. Default: the newest.", show_default=False)
+    str | None, typer.Argument(help="A run's name or path. Default: the participant's newest.", show_default=False)
 ]
 DevicesOption = Annotated[str | None, typer.Option("--devices", metavar="a,b", help="Default: all.")]
 ParticipantsOption = Annotated[str | None, typer.Option("--participant", metavar="p,q", help="Default: all.")]

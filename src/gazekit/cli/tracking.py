@@ -45,8 +45,8 @@ def predict(
         list[str],
         typer.Argument(
             metavar="[RUN] INPUT",
-            help="A run (default: the newest, or else the shipped model), and an image, a folder of images, a video, "
-            "a session or an .npz.",
+            help="A run (default: the participant's newest, or else the shipped model), and an image, a folder of "
+            "images, a video, a session or an .npz.",
         ),
     ],
     participant: ParticipantOption = None,
@@ -65,11 +65,9 @@ def predict(
 ) -> None:
     """Give a point on the screen for each image or frame of a file."""
     from gazekit.recording.study import Study
-    from gazekit.runs.folders import run_folders
     from gazekit.storage import staged
     from gazekit.tracking import prediction
     from gazekit.tracking.outputs import require_replaceable
-    from gazekit.workflows.models import load_run
 
     use_models(models)
     outputs = {"--out": out, "--overlay": overlay, "--heat-map": heat_map}
@@ -77,10 +75,9 @@ def predict(
     if len(names) > 2:
         raise typer.BadParameter("give one input, after the run", param_hint="INPUT")
     run, source = names[0] if len(names) == 2 else None, Path(names[-1])
-    if run or run_folders(Study(study)):
-        opened = load_run(Study(study), run)
-    else:
-        opened = _announced(prediction.without_a_run(Study(study), source, device))
+    opened = prediction.run_for_source(Study(study), run, source, participant, device)
+    if not run and opened.is_uncalibrated:
+        _announce_shipped(opened)
     advice = Counter[str]()
     with progress_bars() as progress, ExitStack() as stack:
         gazes = prediction.predict(
@@ -140,10 +137,10 @@ def track(
 ) -> None:
     """Follow the gaze live: as a dot, into a file, or as an LSL stream."""
     from gazekit.recording.study import Study
+    from gazekit.runs.choice import run_to_predict_with
     from gazekit.runs.folders import run_folders
     from gazekit.tracking.outputs import require_replaceable
     from gazekit.tracking.stream import GazeStream
-    from gazekit.workflows.models import load_run
     from gazekit.workflows.track import live_gaze, without_a_run
 
     use_models(models)
@@ -154,9 +151,9 @@ def track(
         require_replaceable(file, Path(camera), overwrite)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if run or run_folders(Study(study)):
-            opened = load_run(Study(study), run)
+            opened = run_to_predict_with(Study(study), run, participant, device)
         else:
-            opened = _announced(without_a_run(Study(study), device, monitor))
+            _announce_shipped(opened := without_a_run(Study(study), device, monitor))
         tracker = GazeStream(
             opened, participant=participant, device=device, camera=camera, loop=recenter or learn, mirrored=mirrored
         )
@@ -184,15 +181,14 @@ def track(
     err.print("Next: if the gaze was off, add --recenter. Another session with gazekit collect helps most.")
 
 
-def _announced(shipped: "Run") -> "Run":
-    error_deg = shipped.load(shipped.info.fits[0]).uncertainty.usual_deg
+def _announce_shipped(run: "Run") -> None:
+    error_deg = run.load(run.info.fits[0]).uncertainty.usual_deg
     err.print(
         f"There is no run, so this is the shipped model, uncalibrated. Expect it to be about {error_deg:.0f}° off, "
         f"which is {error_deg * 0.87:.0f} cm at a laptop. For your own model, run: gazekit start",
         style="yellow",
         soft_wrap=False,
     )
-    return shipped
 
 
 def _check_suffixes(outputs: dict[str, Path | None]) -> None:

@@ -9,7 +9,7 @@ from gazekit.dataset.settings import BuildSettings
 from gazekit.recording.session import Session
 from gazekit.storage import Settings, digest
 
-BUILD_REVISION = 7
+BUILD_REVISION = 8
 """Raise it when the same recordings and settings give other rows."""
 _DESCRIPTIONS = (".csv", ".json", ".toml")
 

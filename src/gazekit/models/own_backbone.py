@@ -2,8 +2,10 @@
 
 import copy
 import hashlib
+import re
 from collections.abc import Callable
 from functools import partial
+from types import CodeType
 
 import torch
 from torch import nn
@@ -15,6 +17,8 @@ from gazekit.models.backbones._layers import around
 from gazekit.registries import BACKBONES
 from gazekit.storage import digest
 
+_PLAIN = (int, float, str, tuple)
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 Network = nn.Module | Callable[[], nn.Module]
 
 
@@ -70,10 +74,21 @@ def _build(
 
 def _fingerprint(network: nn.Module) -> list[object]:
     """Its layers, their plain attributes and their code, and its weights."""
-    parts: list[object] = [repr(network)]
+    parts: list[object] = [_ADDRESS.sub("", repr(network))]
     for layer in network.modules():
         code = getattr(type(layer).forward, "__code__", None)
-        parts += [code and (code.co_code, code.co_consts, code.co_names)]
-        parts += [item for item in vars(layer).items() if isinstance(item[1], int | float | str | tuple)]
+        parts += [_lasting(code)]
+        parts += [(name, _lasting(value)) for name, value in vars(layer).items() if isinstance(value, _PLAIN)]
     weights = (values for values in network.state_dict().values() if not nn.parameter.is_lazy(values))
     return [*parts, *(hashlib.sha256(values.cpu().float().numpy().tobytes()).digest() for values in weights)]
+
+
+def _lasting(value: object) -> object:
+    """What is the same in every process. The text of a nested function has its address, and a set's order varies."""
+    if isinstance(value, CodeType):
+        return value.co_code, _lasting(value.co_consts), value.co_names
+    if isinstance(value, tuple):
+        return tuple(map(_lasting, value))
+    if isinstance(value, set | frozenset):
+        return sorted(repr(_lasting(each)) for each in value)
+    return _ADDRESS.sub("", repr(value)) if callable(value) else value

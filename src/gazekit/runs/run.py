@@ -128,13 +128,3 @@ def readable_runs(study: Study) -> list[Run]:
         except GazekitError as error:
             logger.warning("%s", error)
     return sorted(runs, key=lambda run: run.info.created_utc)
-
-
-def newest_run_for(study: Study, participant: str, device: str, seen_device: bool = False) -> Run | None:
-    """The newest that can predict for them from camera frames; with `seen_device`, only one trained on that device."""
-    for run in reversed(readable_runs(study)):
-        fit = run.fit_for(participant, device) if participant in run.people else None
-        on_frames = [name for name in fit.devices if run.info.devices.get(name)] if fit else []
-        if device in on_frames if seen_device else on_frames:
-            return run
-    return None

@@ -17,6 +17,8 @@ from gazekit.recording.devices.files import read_device
 from gazekit.recording.importing.patches import Patches
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE
 from gazekit.recording.study import Study, open_session
+from gazekit.runs.choice import run_to_predict_with
+from gazekit.runs.folders import run_folders
 from gazekit.runs.run import Run
 from gazekit.runs.shipped import shipped_run
 from gazekit.tracking import mirroring
@@ -72,7 +74,17 @@ def predict(
     return _of_frames(predictor, opened, overlay, heat_map, jobs, progress, on_advice)
 
 
-def without_a_run(study: Study, source: Path, device: str | None) -> Run:
+def run_for_source(study: Study, name: str | None, source: Path, participant: str | None, device: str | None) -> Run:
+    """A session tells whose it is, and on what device."""
+    if not (name or run_folders(study)):
+        return _shipped_run_for(study, source, device)
+    if (source / SESSION_FILE).is_file():
+        session = open_session(source.resolve())
+        participant, device = participant or session.participant, device or session.device_name
+    return run_to_predict_with(study, name, participant, device, frames=source.suffix.lower() != ".npz")
+
+
+def _shipped_run_for(study: Study, source: Path, device: str | None) -> Run:
     """The shipped model, on the device that the source describes, or else on one of the study's."""
     if (source / SESSION_FILE).is_file():
         session = open_session(source.resolve())

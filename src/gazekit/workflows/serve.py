@@ -139,9 +139,9 @@ def _is_public(address: str) -> bool:
 def _has_model(study: Study, participant: str) -> bool:
     if not any(study.runs.glob("[!.]*")):
         return False
-    from gazekit.runs.run import readable_runs
+    from gazekit.runs.choice import choose_run
 
-    return any(participant in run.people and any(run.info.devices.values()) for run in readable_runs(study))
+    return choose_run(study, participant) is not None
 
 
 def _open_tracker(

@@ -20,7 +20,8 @@ from gazekit.recording.devices.device import PRESETS
 from gazekit.recording.live.session import Recorded
 from gazekit.recording.live.setup import Consent
 from gazekit.recording.study import Study
-from gazekit.runs.run import Run, newest_run_for
+from gazekit.runs.choice import choose_run, has_learned
+from gazekit.runs.run import Run
 from gazekit.tracking.stream import GazeStream
 from gazekit.workflows.collect import Options, collect, require_hardware
 from gazekit.workflows.models import train
@@ -50,7 +51,8 @@ class Dialogue:
 
 def start(study: Study, participant: str, device: str, options: Options, dialogue: Dialogue, more: bool = False) -> Run:
     """Until the person leaves the dot. With `more`, circles come first even where there is a run."""
-    run = newest_run_for(study, participant, device, seen_device=True)
+    run = choose_run(study, participant, device)
+    run = run if run and has_learned(run, participant, device) else None
     circles = MORE_CIRCLES if more else None
     if not (more or run) and _circles_recorded(study, participant, device) < ENOUGH_CIRCLES:
         circles = FIRST_CIRCLES

@@ -6,14 +6,15 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from gazekit.collector.naming import known_spelling, probably_meant
 from gazekit.errors import GazekitError
 from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Point, Press, Stage
 from gazekit.recording.devices.device import Device
-from gazekit.recording.names import name_key
 from gazekit.recording.session import Session
 from gazekit.recording.study import Study
-from gazekit.runs.run import Run, newest_run_for, readable_runs
+from gazekit.runs.choice import choose_run
+from gazekit.runs.run import Run, readable_runs
 from gazekit.runs.shipped import shipped_run
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.learning import Learner
@@ -100,7 +101,7 @@ def tracker_for_page(
     study: Study, participant: str, device_name: str, device: Device, dots: Session | None = None
 ) -> "PageTracker | None":
     """For a browser that asks to see its gaze, perhaps after five dots."""
-    if (run := newest_run_for(study, participant, device_name)) is None:
+    if (run := choose_run(study, participant, device_name)) is None:
         return None
     predictor, smooth = Predictor(run, participant=participant, device=device_name, described=device), FixationFilter()
     predictor.drop_stale_session()
@@ -135,10 +136,17 @@ def without_a_run(study: Study, device: str | None, monitor: int | None) -> Run:
     return shipped_run(study, {device or kind: describe_monitor(found, kind)})
 
 
-def run_for(study: Study, participant: str | None, device: str | None) -> Run:
-    """The newest run that knows them, or else the shipped model."""
-    for run in reversed(readable_runs(study)):
-        is_theirs = participant is None or name_key(participant) in map(name_key, run.people)
-        if is_theirs and any(run.info.devices.values()):
-            return run
+def own_or_shipped_run(study: Study, participant: str | None, device: str | None) -> Run:
+    """Somebody new gets the shipped model. A slip in the name of somebody who has a run is refused."""
+    if run := choose_run(study, participant, device):
+        return run
+    people = {person for run in readable_runs(study) for person in run.people}
+    if participant and people:
+        is_known = known_spelling("participant", participant, [*people, *study.participant_names()])
+        if not is_known and (meant := probably_meant(participant, people)):
+            raise GazekitError(
+                f"Unknown participant '{participant}'. Did you mean '{meant}'? For somebody new, choose a less similar "
+                "name, or pass gazekit.shipped_run(study) in place of the study."
+            )
+        logger.warning("No run can predict for %s, so the shipped model is used until they calibrate.", participant)
     return without_a_run(study, device, None)

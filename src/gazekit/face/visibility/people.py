@@ -171,8 +171,9 @@ class People(BaseModel):
         return {index: self.others[number - 1] for index, number in numbers.items() if number}
 
     def _participant_among(self, faces: Sequence[Seen], owners: dict[int, Person]) -> int | None:
+        """One face in view, where no other has been seen, is the participant's wherever it is."""
         participant, seat = self.participant, self.seat
-        if participant is None or seat is None:
+        if participant is None or seat is None or not (self.others or faces[1:]):
             return clearly_largest({index: face.place.size for index, face in enumerate(faces)})
         missing = [other for other in self.others if not any(other is owner for owner in owners.values())]
 

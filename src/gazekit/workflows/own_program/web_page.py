@@ -6,7 +6,7 @@ from gazekit.geometry.arrays import Image
 from gazekit.protocols.scene import Point
 from gazekit.recording.devices.device import Device
 from gazekit.recording.study import Study
-from gazekit.runs.run import newest_run_for
+from gazekit.runs.choice import choose_run, has_learned
 from gazekit.runs.shipped import shipped_run
 from gazekit.tracking.learning import Learner
 from gazekit.tracking.notes import trouble
@@ -17,8 +17,9 @@ from gazekit.workflows.own_program.calibration import Calibration, Dot
 
 class WebPageTracker:
     def __init__(self, study: Study, participant: str, device_name: str, device: Device) -> None:
-        run = newest_run_for(study, participant, device_name, seen_device=True)
-        run = run or shipped_run(study, {device_name: device})
+        run = choose_run(study, participant, device_name)
+        if not (run and has_learned(run, participant, device_name)):
+            run = shipped_run(study, {device_name: device})  # the page's own dots then fit a whole model
         self._predictor = Predictor(run, participant=participant, device=device_name, described=device)
         self._predictor.drop_stale_session()
         self._learner, self._smooth = Learner(self._predictor), FixationFilter()

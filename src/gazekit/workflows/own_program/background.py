@@ -14,8 +14,11 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from gazekit.errors import GazekitError
+from gazekit.protocols.scene import SECOND_NS
 from gazekit.runs.run import Run
 from gazekit.tracking.gaze import Gaze
+from gazekit.tracking.predictor import Predictor
+from gazekit.video.camera import now_ns
 from gazekit.workflows.own_program.engine import Engine
 
 KEPT_GAZES = 108_000
@@ -36,12 +39,12 @@ class _Stopped(NamedTuple):
     error: Exception
 
 
-class EngineProcess:
+class Background:
     def __init__(self, run: Run, **options: Any) -> None:
         from joblib.externals.loky.backend import get_context
 
-        self.gazes: deque[Gaze] = deque(maxlen=KEPT_GAZES)
-        self.latest: Gaze | None = None
+        self._gazes: deque[Gaze] = deque(maxlen=KEPT_GAZES)
+        self._latest: Gaze | None = None
         self._calls, self._answer = 0, _Answer(0)
         self._failure: Exception | None = None
         self._pipe, far_end = multiprocessing.Pipe()
@@ -49,31 +52,52 @@ class EngineProcess:
             self._process = get_context("loky").Process(target=_serve, args=(far_end, run, options), daemon=True)
             self._process.start()
 
+    def next_gaze(self) -> Gaze:
+        while not self._gazes:
+            self._receive(wait=True)
+        return self._gazes.popleft()
+
+    def latest(self) -> Gaze | None:
+        self.keep_up()
+        return self._latest
+
+    def new_gazes(self) -> list[Gaze]:
+        self.keep_up()
+        return [self._gazes.popleft() for _ in range(len(self._gazes))]
+
+    def keep_up(self) -> None:
+        self._receive()
+        if self._latest and now_ns() - (self._latest.time_ns or 0) > SECOND_NS:
+            self.call("screen")  # after a long wait, more is on its way than the pipe could hold
+
+    def predictor(self) -> Predictor:
+        raise GazekitError("A Tracker in the background has its predictor in another process.")
+
     def call(self, method: str, *arguments: Any) -> Any:
         """Waits for at most a frame, beside the work itself."""
         self._calls += 1
         self.tell(method, *arguments, number=self._calls)
         while self._answer.number != self._calls:
-            self.receive(wait=True)
+            self._receive(wait=True)
         if self._answer.error:
             raise self._answer.error
         return self._answer.value
 
     def tell(self, method: str, *arguments: Any, number: int = 0) -> None:
         """Only a call with a number is answered. Raises what has stopped the engine, so nothing is told in vain."""
-        self.receive()
-        with suppress(OSError):  # it has ended just now, and the next `receive` says why
+        self._receive()
+        with suppress(OSError):  # it has ended just now, and the next `_receive` says why
             self._pipe.send((number, method, arguments))
 
-    def receive(self, wait: bool = False) -> None:
+    def _receive(self, wait: bool = False) -> None:
         """Takes all that has arrived. Raises what has stopped the engine."""
         try:
             while not self._failure and (wait or self._pipe.poll()):
                 wait = False
                 for message in self._pipe.recv():
                     if isinstance(message, Gaze):
-                        self.gazes.append(message)
-                        self.latest = message
+                        self._gazes.append(message)
+                        self._latest = message
                     elif isinstance(message, _Answer):
                         self._answer = message
                     else:
