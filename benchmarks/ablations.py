@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from gazekit.calibration import regression
 from gazekit.training.fitters import _personal
-from gazekit.training.regression import calibration, label_geometry, personal
+from gazekit.training.regression import label_geometry, personal
 
 PARTS = ["cnn", "regression", "robust-weights", "session-effect", "geometry", "device-layers", "pretraining"]
 
@@ -11,11 +12,11 @@ PARTS = ["cnn", "regression", "robust-weights", "session-effect", "geometry", "d
 def without(part: str | None) -> dict:
     """Changes this process for good, and returns the options that `train` needs."""
     if part == "regression":
-        _personal._network_share = lambda context, regression: 1.0
+        _personal._network_share = lambda context, fitted: 1.0
     elif part == "robust-weights":
-        calibration.ROBUST_ROUNDS, personal._robust_weights = 0, lambda samples, errors_rad: samples.weights
+        regression.ROBUST_ROUNDS, personal._robust_weights = 0, lambda samples, errors_rad: samples.weights
     elif part == "session-effect":
-        calibration.SESSION = {"offset": (1e-6, 1e-6)}
+        regression.SESSION = {"offset": (1e-6, 1e-6)}
     elif part == "geometry":
         label_geometry.MIN_SAMPLES = np.inf
     options = {"cnn": {"recipe": "quick"}, "device-layers": {"model": "pooled"}, "pretraining": {"weights": "random"}}

@@ -13,6 +13,7 @@ The five dots of a test session are drawn at random. The session's other stills 
 """
 
 import argparse
+import contextlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -100,7 +101,9 @@ def measure(task: tuple[argparse.Namespace, Path, int]) -> dict[str, float]:
             )
             add(today, session, dots, f"b{number}")
             gazekit.build_dataset(today, jobs=1)
-            adapted = gazekit.adapt(gazekit.load_run(today), samples=DOTS).run
+            adapted = gazekit.load_run(today)
+            with contextlib.suppress(gazekit.GazekitError):  # dots that are not believed leave the run as it was
+                adapted = gazekit.adapt(adapted, samples=DOTS).run
             found["dots"].append(scored(adapted, session, rows.drop(dots.index), stills))
     everything = pd.concat(found["all"])
     answered = everything.dropna(subset="x_px")

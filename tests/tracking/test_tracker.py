@@ -16,7 +16,6 @@ from gazekit.collector.simulated import SimulatedParticipant, simulate_session
 from gazekit.protocols.protocol import FIVE_DOTS
 from gazekit.recording.devices.descriptions import changed
 from gazekit.tracking.gaze import Gaze
-from gazekit.tracking.learning import Learner
 from gazekit.tracking.smoothing import FixationFilter
 from gazekit.video.camera import now_ns
 from gazekit.workflows.track import tracker_for_page
@@ -49,19 +48,6 @@ def test_smoothing_beats_the_raw_points_in_fixations_and_follows_a_saccade_withi
     assert smooth(Gaze(720, 10**11, -9.0, 0)).x_px == -9
 
 
-def test_five_dots_report_an_error_that_grows_when_they_are_looked_past(simulated, run):
-    person, errors = SimulatedParticipant("p01", simulated.device("laptop")), []
-    for astray_px in (0, 250, 800):
-        learner = Learner(predictor := gk.Predictor(run))
-        for second, point_px in enumerate([(300, 200), (1600, 200), (960, 540), (300, 900), (1600, 900)], 1):
-            predictor.predict(person.frame(np.add(point_px, (astray_px * (-1) ** second, 0))))
-            learner.remember(second * 10**9)
-            learner.target(point_px, second * 10**9, second * 10**9)
-        errors.append(learner.end_round())
-    assert errors[0].deg < 3 < errors[1].deg and 0.7 < errors[0].cm / errors[0].deg < 1.4
-    assert errors[2] is None and predictor.readout is run.load(run.info.fits[0]).readout
-
-
 def test_a_slow_reader_of_a_camera_gets_the_newest_frame(run, looking):
     with gk.Tracker(run, camera=looking.path, loop=True) as tracker:
         first = next(tracker)
@@ -69,47 +55,6 @@ def test_a_slow_reader_of_a_camera_gets_the_newest_frame(run, looking):
         asked_ns, second = now_ns(), next(tracker)
     assert second.frame > first.frame + 5
     assert second.time_ns - first.time_ns > (asked_ns - first.time_ns) / 2
-
-
-@pytest.mark.parametrize("way", ["target", "click"])
-def test_a_drift_is_learned_away(simulated, run, way):
-    predictor, person = gk.Predictor(run), SimulatedParticipant("p01", simulated.device("laptop"))
-    drift = np.eye(1, predictor.readout.fixed.shape[1]) * np.radians([[3], [-3]])
-    predictor.readout = replace(predictor.readout, fixed=predictor.readout.fixed + drift)
-    learner, points_px = Learner(predictor), np.random.default_rng(0).uniform(100, 1000, (12, 2))
-
-    def miss_px(point_px, second):
-        found_px = predictor.predict(person.frame(point_px)).point_px
-        learner.remember(second * 10**9)
-        return np.hypot(*(found_px - point_px))
-
-    before = np.mean([miss_px(point_px, 0) for point_px in points_px[:4]])
-    for second, point_px in enumerate(points_px[4:], 1):
-        miss_px(point_px, second)
-        time_ns = second * 10**9
-        assert (
-            learner.target(point_px, time_ns, time_ns)
-            if way == "target"
-            else learner.click(point_px, time_ns + 3 * 10**8)
-        )
-    assert not learner.click(points_px[-1] + [1500, 0], time_ns + 3 * 10**8)
-    assert not learner.click(points_px[-1], 99 * 10**9)
-    assert np.mean([miss_px(point_px, 99) for point_px in points_px[:4]]) < before / 2
-
-
-def test_recentring_again_forgets_the_earlier_drift(simulated, run):
-    predictor, frame = gk.Predictor(run), SimulatedParticipant("p01", simulated.device("laptop")).frame((900, 500))
-    learner = Learner(predictor)
-    for time_ns, point_px in ((10**9, (900, 500)), (60 * 10**9, (1200, 500))):
-        predictor.predict(frame)
-        learner.remember(time_ns)
-        learner.target(point_px, time_ns, time_ns)
-    fresh = Learner(other := gk.Predictor(run))
-    other.predict(frame)
-    fresh.remember(0)
-    fresh.target((1200, 500), 0, 0)
-    assert predictor.predict(frame).point_px == pytest.approx(other.predict(frame).point_px, abs=20)
-    assert predictor.predict(frame).x_px > 1070  # one dot goes most of the way from 900
 
 
 def test_a_camera_of_another_shape_is_refused_although_the_lens_is_guessed(own_study, looking):
@@ -172,4 +117,4 @@ def test_a_live_tracker_drops_another_days_correction(own_study, looking, hours,
     run = gk.adapt(gk.load_run(own_study), "p01", "laptop", 5).run
     earlier = run.info.model_copy(update={"created_utc": run.info.created_utc - timedelta(hours=hours)})
     with gk.Tracker(replace(run, info=earlier), camera=looking.path, loop=True) as tracker:
-        assert ("session/p01/laptop" in tracker.predictor.readout.effects) == corrected
+        assert ("session/p01/laptop" in tracker.predictor.estimator.readout.effects) == corrected

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import gazekit as gk
+from gazekit.calibration.effects import adapted_readout, priors_for
 from gazekit.collector.simulated import simulate_session
 from gazekit.dataset.reader import Dataset
-from gazekit.models.adaptation import adapted_readout, priors_for
 from gazekit.models.readout import Grouping, Prior, Readout
 from gazekit.protocols.protocol import FIVE_DOTS
 from gazekit.samples.catalogue import catalogue

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import gazekit as gk
+from gazekit.calibration.regression import Layout, solve
 from gazekit.collector.simulated import SimulatedParticipant
 from gazekit.dataset.reader import Dataset
 from gazekit.dataset.schema import GAZE
@@ -13,8 +14,7 @@ from gazekit.recording.devices.descriptions import changed
 from gazekit.recording.devices.files import write_device
 from gazekit.samples.catalogue import catalogue
 from gazekit.samples.loading import Samples, input_spec
-from gazekit.training.regression.calibration import Layout, calibrate
-from gazekit.training.regression.personal import fit_regression
+from gazekit.training.regression.personal import fit_regression, labels_for_network
 
 
 @pytest.fixture(scope="module")
@@ -71,14 +71,14 @@ def test_a_sessions_own_offset_is_not_taken_for_the_persons():
     sessions = np.repeat([0, 1, 2], [90, 5, 5])
     features = np.dstack([np.ones((100, 2)), rng.normal(0, 0.15, (100, 2)), np.zeros((100, 2))])
     gaze_rad = 0.75 * features[..., 1] + np.radians(2) * (sessions == 0)[:, None] + rng.normal(0, 0.02, (100, 2))
-    found = calibrate(layout, features, gaze_rad, np.ones(100), sessions, 0 * sessions, np.zeros(2))
+    found = solve(layout, features, gaze_rad, np.ones(100), sessions, 0 * sessions, np.zeros(2))
     assert np.degrees(found.fixed[1, 0]) < 1  # the mean of all samples is 1.8°
 
 
 def test_wild_labels_lose_their_weight(samples):
     wild = np.arange(len(samples)) % 11 == 3
     regression = fitted(samples, lambda gaze_rad, _: gaze_rad + wild[:, None] * np.radians([15, -12]))
-    _, weights = regression.for_network(samples, np.zeros(len(samples), int))
+    _, weights = labels_for_network(regression, samples, np.zeros(len(samples), int))
     assert weights[wild].max() < 0.05
     assert np.median(weights[~wild]) > 0.8
 
@@ -87,5 +87,5 @@ def test_wild_labels_lose_their_weight(samples):
 def test_a_yaw_offset_is_believed_only_beyond_what_light_does(offset_deg, sessions, believed_deg):
     layout, numbers = Layout({"offset": 1, "network": 1, "hidden": 1}), np.arange(40) % sessions
     features, gaze_rad = np.tile([1.0, 0, 0], (40, 2, 1)), np.tile(np.radians([0, offset_deg]), (40, 1))
-    found = calibrate(layout, features, gaze_rad, np.ones(40), numbers, 0 * numbers, np.zeros(2))
+    found = solve(layout, features, gaze_rad, np.ones(40), numbers, 0 * numbers, np.zeros(2))
     assert np.degrees(found.yaw_shift_rad) == pytest.approx(believed_deg)

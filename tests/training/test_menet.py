@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import gazekit as gk
+from gazekit.calibration.effects import adapted_readout, priors_for
 from gazekit.dataset.reader import Dataset
-from gazekit.models.adaptation import adapted_readout, priors_for
 from gazekit.models.readout import Grouping
 from gazekit.samples.catalogue import catalogue
 from gazekit.samples.loading import Samples

@@ -157,7 +157,7 @@ def test_dots_in_the_users_pygame_window_are_logged_where_they_were_on_the_scree
     monkeypatch.setattr(pygame.display, "flip", lambda: (flip(), seen_px.append(desktop.find("#1b2230", 10))))
     with gk.Tracker(study, participant="new", camera=grid, loop=True) as tracker:
         tracker.record(consent=True)
-        assert tracker.calibrate(window, count=5) is not None
+        assert tracker.calibrate(window, count=5) is None  # the clip follows no dots
         pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
         assert tracker.calibrate(window) is None
     pygame.quit()

@@ -6,11 +6,11 @@ import numpy as np
 
 from gazekit.analysis.dots import round_events
 from gazekit.analysis.session_model import Known, model_for
+from gazekit.calibration.calibrate import MIN_DOTS
+from gazekit.calibration.looks import DotsError, Looks
 from gazekit.protocols.scene import Question, Verdict
 from gazekit.recording.study import Study, open_session
 from gazekit.runs.shipped import shipped_run
-from gazekit.tracking.labelled import DotsError, columns_of
-from gazekit.training.from_dots import MIN_DOTS
 
 MIN_CORRELATION, MIN_SLOPE = 0.6, 0.25
 """Of the shipped model's gaze against the dots'. Eyes that wander miss the first, and eyes that rest the second."""
@@ -39,10 +39,11 @@ def eyes_followed(study: Study, folder: Path) -> bool:
     session = open_session(folder)
     assert session.device is not None
     drift = model_for(study, session, shipped_run(study, {session.device_name: session.device})).drift
-    if len(labelled := [dot.labelled for dots in drift.rounds for dot in dots]) < MIN_DOTS:
+    if len(seen := [dot.look for dots in drift.rounds for dot in dots]) < MIN_DOTS:
         return True
-    features, gaze_rad = columns_of(labelled)
-    dots_rad, eyes_rad = (each - each.mean(axis=0) for each in (gaze_rad, drift.trained(features, drift.grouping)))
+    looks = Looks.of(seen)
+    found_rad = drift.trained.readout(looks.features, drift.grouping)
+    dots_rad, eyes_rad = (each - each.mean(axis=0) for each in (looks.gaze_rad, found_rad))
     of_pitch, of_yaw = (dots_rad * eyes_rad).sum(axis=0)
     slope = (of_pitch + abs(of_yaw)) / (dots_rad**2).sum()
     return bool(slope > max(MIN_SLOPE, MIN_CORRELATION * np.linalg.norm(eyes_rad) / np.linalg.norm(dots_rad)))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gazekit.batching import evenly
+from gazekit.calibration.looks import Look
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.recording.live.events import dot_rounds
 from gazekit.recording.live.session import LiveSession
 from gazekit.recording.session import Event, Session
-from gazekit.tracking.labelled import Labelled
 from gazekit.tracking.predictor import Predictor
 
 MAX_DOTS_A_ROUND = 120
@@ -19,7 +19,7 @@ BEFORE_PRESS_NS = 300_000_000
 
 class Dot(NamedTuple):
     time_ns: int
-    labelled: Labelled
+    look: Look
     frames: Floats | None
     """For a check, the (N, 2, q) features of each frame, which tell the precision."""
     frame_times_ns: Ints
@@ -64,7 +64,7 @@ def observed_rounds(session: Session, predictor: Predictor, known: dict[int, Dot
         numbers = numbers[[number in seen for number in numbers.tolist()]]
         frames = [seen[number] for number in numbers.tolist()]
         each = np.array([frame.features for frame in frames]) if event.kind == "check" else None
-        labelled = Labelled.of(predictor.screen, event.target_px, frames)
-        known[event.time_ns] = labelled and Dot(event.time_ns, labelled, each, times_ns[numbers])
+        look = Look.of(predictor.screen, event.target_px, frames)
+        known[event.time_ns] = look and Dot(event.time_ns, look, each, times_ns[numbers])
     found = ([dot for event in events if (dot := known[event.time_ns or 0])] for events in rounds)
     return list(filter(None, found))

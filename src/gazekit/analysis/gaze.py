@@ -120,7 +120,7 @@ def _predict(stretch: _Stretch, people: People | None = None) -> tuple[pd.DataFr
         for number, frame_bgr in session.frames(range(first, numbers.stop)):
             time_ns = int(times_ns[number])
             if (number - first) % FRAMES_A_CORRECTION == 0:
-                predictor.readout = model.drift.at(time_ns)
+                predictor.use(model.drift.at(time_ns))
             if frame_bgr is None:
                 rows.append((time_ns, np.nan, np.nan, np.nan, np.nan, "unreadable", np.nan))
                 continue

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from gazekit.analysis.gaze import SessionGaze
+from gazekit.calibration.looks import DotsError
 from gazekit.storage import Settings
 from gazekit.tracking.fixations import longest_frame_ns
-from gazekit.tracking.labelled import DotsError
 
 
 class Exclusion(Settings):
@@ -32,7 +32,8 @@ class Quality(NamedTuple):
     precision_sd_deg: float
     check_dots: int
     expected_error_deg: float
-    """The model's own median, which stands in for the accuracy where there is no check."""
+    """The model's own median, which stands in for the accuracy where there is no check. Where none of the session's
+    dots was looked at, it is at least the error at those."""
     data_loss: float
     """The share of the block's time that has no gaze, lost frames included."""
 
@@ -70,15 +71,16 @@ def quality_of(gaze: SessionGaze, spans_ns: Sequence[tuple[int, int]], period_ns
         is_new = np.isin(dot.frame_times_ns, gaze.frames["time_ns"])
         if dot.frames is None or is_new.sum() < 2:
             continue
-        angles_deg = np.degrees(drift.at(dot.time_ns)(dot.frames[is_new], drift.grouping))
+        angles_deg = np.degrees(drift.at(dot.time_ns).readout(dot.frames[is_new], drift.grouping))
         steps_deg.append(np.sqrt((np.diff(angles_deg, axis=0) ** 2).sum(axis=1).mean()))
         scatters_deg.append(np.sqrt(angles_deg.var(axis=0, ddof=1).sum()))
     during = gaze.frames["time_ns"].between(spans_ns[0][0], spans_ns[-1][1])
+    ignored = drift.error_if_ignored(screen)
     return Quality(
         accuracy.deg if (accuracy := DotsError.mean_of(errors)) else np.nan,
         float(np.median(steps_deg)) if steps_deg else np.nan,
         float(np.median(scatters_deg)) if scatters_deg else np.nan,
         len(errors),
-        gaze.frames["error_deg"][during].dropna().median(),
+        np.fmax(gaze.frames["error_deg"][during].dropna().median(), ignored.deg if ignored else np.nan),
         data_loss(gaze, spans_ns, period_ns),
     )

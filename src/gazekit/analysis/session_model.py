@@ -1,26 +1,26 @@
 """The best model that there is for a session, with that session's drift."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gazekit.analysis.dots import Dot, Rounds, observed_rounds, round_events
 from gazekit.analysis.drift import Drift
+from gazekit.calibration.calibrate import MIN_DOTS, calibrate
+from gazekit.calibration.looks import Looks
 from gazekit.choices import DriftFrom
 from gazekit.errors import GazekitError
-from gazekit.models.adaptation import without_session
 from gazekit.models.estimator import Estimator
 from gazekit.recording.session import SESSION_FILE, Session
 from gazekit.recording.study import Study, open_session
+from gazekit.runs import sitting
 from gazekit.runs.choice import choose_run, has_learned
 from gazekit.runs.info import RUN_FILE
 from gazekit.runs.run import Run
 from gazekit.runs.shipped import shipped_run
 from gazekit.tracking import mirroring
-from gazekit.tracking.labelled import columns_of
 from gazekit.tracking.predictor import Predictor
-from gazekit.training.from_dots import MIN_DOTS, fit_to_dots
 
 OWN_DOTS, TRACKERS, UNCALIBRATED = "own dots", "tracker", "uncalibrated"
 """What a model that is no run is called."""
@@ -84,21 +84,23 @@ def _of_dots(
     """No check is learned from, so that each can tell the accuracy."""
     predictor = _predictor(shipped, session)
     rounds = [_rounds(shipped, session, predictor, known), *others]
-    taught = [(n, dot.labelled) for n, own in enumerate(rounds) for dots in own for dot in dots if not dot.is_check]
+    taught = [(n, dot.look) for n, own in enumerate(rounds) for dots in own for dot in dots if not dot.is_check]
     if len(taught) < MIN_DOTS:
         return None
-    numbers, labelled = zip(*taught, strict=True)
-    estimator, shift, _ = fit_to_dots(predictor.estimator.features, *columns_of(labelled), np.array(numbers))
-    own = [[dot._replace(labelled=dot.labelled.shifted(shift)) for dot in dots] for dots in rounds[0]]
-    return SessionModel(OWN_DOTS, shipped, estimator, Drift(estimator.readout, predictor.grouping, own, sides))
+    numbers, looks = zip(*taught, strict=True)
+    found = calibrate(predictor.estimator, predictor.grouping, Looks.of(looks, sessions=np.array(numbers)), "anew")
+    if not found.is_believed:
+        return None
+    own = [[dot._replace(look=dot.look.shifted(found.shift)) for dot in dots] for dots in rounds[0]]
+    return SessionModel(OWN_DOTS, shipped, found.model, Drift(found.model, predictor.grouping, own, sides))
 
 
 def _model(name: str, run: Run, session: Session, sides: DriftFrom, known: Known) -> SessionModel:
     """What `adapt` has corrected for one session is dropped for any other."""
     estimator = (predictor := _predictor(run, session)).estimator
-    if name != TRACKERS and not run.info.seen.get(session.info.id):
-        estimator = replace(estimator, readout=without_session(estimator.readout, predictor.grouping))
-    drift = Drift(estimator.readout, predictor.grouping, _rounds(run, session, predictor, known), sides)
+    if name != TRACKERS and not sitting.has_session(run, predictor.grouping, session):
+        estimator = estimator.without_session(predictor.grouping)
+    drift = Drift(estimator, predictor.grouping, _rounds(run, session, predictor, known), sides)
     return SessionModel(name, run, estimator, drift)
 
 

@@ -87,6 +87,7 @@ def predict(
             device=device,
             fixed_effects=fixed_effects,
             mirrored=mirrored,
+            same_sitting=run is not None,
             overwrite=overwrite,
             overlay=overlay,
             heat_map=heat_map,

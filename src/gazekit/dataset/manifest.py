@@ -65,6 +65,8 @@ class BuiltSession(Stored):
     """Whether `camera.mirrored` is the opposite of what the session's own description says."""
     mirror_tested: bool = False
     """Whether its own samples showed which way round its frames are."""
+    dots_ignored: bool = False
+    """Whether the eyes did not follow its explicit targets."""
     duration_s: float | None = None
     recorded_s: dict[str, float] = {}
     """How long circles, holds and ordinary use each lasted, without pauses."""

@@ -1,7 +1,8 @@
 """A fitted model: features, and the readout that turns them into gaze."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.inputs import Inputs
 from gazekit.models.readout import Grouping, Readout, prefixed, under
 from gazekit.models.tensor_file import read_tensors, write_tensors
-from gazekit.models.uncertainty import Uncertainty
+from gazekit.models.uncertainty import AFTER_DOTS, Uncertainty
 from gazekit.storage import Settings, Stored
 
 
@@ -60,10 +61,32 @@ class Estimator:
     history: History = History()  # noqa: RUF009
     calibrated_uncertainty: Uncertainty | None = None
 
-    @property
+    @cached_property
     def uncertainty(self) -> Uncertainty:
         """A model that has none of its own errs on another day by about twice its noise."""
         return self.calibrated_uncertainty or Uncertainty(2 * float(np.degrees(np.sqrt(self.readout.noise_rad2.sum()))))
+
+    def error_deg(self, features: Floats, grouping: Grouping) -> Floats:
+        """The error to expect of (..., 2, q) features."""
+        return self.uncertainty.error_deg(features) * self.session_share(grouping)
+
+    def session_share(self, grouping: Grouping) -> float:
+        """The error in their latest session, as a multiple of the usual one. Format 2 did not store it."""
+        level = grouping.level("session")
+        return self.uncertainty.in_session.get(level, AFTER_DOTS if level in self.readout.effects else 1)
+
+    def without_session(self, grouping: Grouping) -> "Estimator":
+        """For another session than the one that it was last corrected for."""
+        level, uncertainty = grouping.level("session"), self.uncertainty
+        if level not in self.readout.effects and level not in uncertainty.in_session:
+            return self
+        effects = {key: effect for key, effect in self.readout.effects.items() if key != level}
+        shares = {key: share for key, share in uncertainty.in_session.items() if key != level}
+        return replace(
+            self,
+            readout=replace(self.readout, effects=effects),
+            calibrated_uncertainty=replace(uncertainty, in_session=shares),
+        )
 
     def predict(self, inputs: Inputs, grouping: Grouping, fixed_effects: bool = False) -> Floats:
         """(N, 2) normalized pitch and yaw, in radians."""

@@ -41,6 +41,8 @@ class Participant(Settings):
     on it differ, and nothing tells which is the latest."""
     mirrored: dict[str, bool] = {}
     """By session, whether its frames were flipped."""
+    corrected: dict[str, str] = {}
+    """By device, the id of the session that `adapt` has corrected their fit for. Format 2 did not store it."""
 
 
 def _mirrors_by_participant(content: dict[str, Any]) -> dict[str, Any]:

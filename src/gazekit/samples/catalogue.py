@@ -26,7 +26,8 @@ logger = logging.getLogger(__name__)
 def catalogue(dataset: Dataset) -> pd.DataFrame:
     """One row a sample, in the study's order: `COLUMNS`, `picture_hash`, `session_id` and `validation`.
 
-    A picture that a participant's device has twice, as after importing a copy, counts once.
+    A picture that a participant's device has twice, as after importing a copy, counts once. Dots that were not
+    looked at count only where the participant has no other sample on that device.
     """
     if not dataset.samples:
         raise GazekitError(f"{dataset.folder} has no samples. {dataset.folder / 'report.html'} says what was dropped.")
@@ -34,6 +35,8 @@ def catalogue(dataset: Dataset) -> pd.DataFrame:
     counts = [session.samples for session in dataset.sessions]
     rows["session_id"] = np.repeat([session.id for session in dataset.sessions], counts)
     rows["validation"] = np.repeat([session.protocol == "validation" for session in dataset.sessions], counts)
+    ignored = (rows["source"] == "explicit") & np.repeat([session.dots_ignored for session in dataset.sessions], counts)
+    rows = rows[~ignored | ignored.groupby([rows[column] for column in PAIR]).transform("all")]
     return rows[rows["picture_hash"].isna() | ~rows.duplicated([*PAIR, "picture_hash"])]
 
 

@@ -95,6 +95,12 @@ class Samples(Labels):
         return np.asarray(self.rows.groupby(["session_id", "sample"], sort=False).ngroup())
 
     @cached_property
+    def targets(self) -> Ints:
+        """For each row, a number that it shares with all looks at the same target in its session."""
+        alone = np.where(self.rows[TARGET].isna().any(axis=1), self.events, -1)
+        return np.asarray(self.rows.groupby(["session_id", *TARGET, alone], sort=False, dropna=False).ngroup())
+
+    @cached_property
     def weights(self) -> Floats:
         """An event's weight is shared among its frames, which repeat one label."""
         return np.asarray(self.rows["weight"] / np.bincount(self.events)[self.events])

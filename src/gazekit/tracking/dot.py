@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from gazekit.calibration.looks import Look
 from gazekit.display.window import Window
 from gazekit.protocols.protocol import FIVE_DOTS
 from gazekit.protocols.scene import AMBER, BLUE, GREY, INK, MIST, PALE_BLUE, Circle, Press, Scene, Shape, Stage, Text
@@ -27,8 +28,8 @@ class DotView:
     tracker: GazeStream
     window: Window
     learn: bool = False
-    record_dots: Callable[[], None] | None = None
-    """Shows the five dots, keeps them as a session, and corrects the tracker. None where they may not be kept."""
+    record_dots: Callable[[], list[Look]] | None = None
+    """Shows the five dots, and keeps them as a session. None where they may not be kept."""
     offer_more: bool = False
     headline: str | None = None
     """By default, the offer of five dots."""
@@ -55,11 +56,8 @@ class DotView:
         letter = press.text.lower()
         self.wants_more = self.offer_more and letter == "c"
         if letter in (" ", "r") and self.tracker.is_live:
-            if letter == " " and self.record_dots:
-                self.record_dots()
-            else:
-                recenter(self.tracker, self.window)
-            self.headline = dots_result(self.tracker.learner.end_round())
+            looks = self.record_dots() if letter == " " and self.record_dots else five_dots(self.tracker, self.window)
+            self.headline = dots_result(self.tracker.learner.correct(looks))
         elif self.learn and press.point_px:
             self.tracker.learn(press.point_px, press.time_ns)
         return not (press.key == "escape" or self.wants_more)
@@ -81,16 +79,18 @@ def dot_scene(stage: Stage, gaze: Gaze, headline: str, advice: str | None, hint:
     return Scene(tuple(shapes))
 
 
-def recenter(tracker: GazeStream, window: Window) -> None:
+def five_dots(tracker: GazeStream, window: Window) -> list[Look]:
     """Shows the five dots, and stores nothing. Esc skips the rest."""
     stage = window.stage
     words = Text(stage.width / 2, stage.height - 1.5 * stage.em, "Look at each dot", 0.8 * stage.em, GREY)
-    tracker.learner.forget_targets()
+    looks: list[Look] = []
     for scene in FIVE_DOTS.step[0].rest(stage, random.Random(), START):
         assert scene.target and scene.duration_ns
         onset_ns = window.show(replace(scene, shapes=(words, *scene.shapes)))
         while (next(tracker).time_ns or 0) < onset_ns + scene.duration_ns:
             window.refresh()
             if any(press.key == "escape" for press in window.presses()) or window.closed:
-                return
-        tracker.recenter(scene.target.point_px, onset_ns + scene.target.ready_ns, onset_ns + scene.duration_ns)
+                return looks
+        span_ns = onset_ns + scene.target.ready_ns, onset_ns + scene.duration_ns
+        looks += tracker.learner.looks_at([(scene.target.point_px, *span_ns)])
+    return looks

@@ -1,16 +1,13 @@
 """Whether a file's frames are mirror images, as far as anything is known of that very file."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from gazekit.dataset.manifest import MANIFEST_FILE, Manifest
 from gazekit.errors import GazekitError
-from gazekit.geometry.arrays import Image
 from gazekit.recording.devices.files import read_device
 from gazekit.recording.session import DEVICE_FILE, Session
 from gazekit.runs.run import Run
-from gazekit.video.images import picture_hash
 
 
 def of_session(run: Run, session: Session) -> bool | None:
@@ -24,10 +21,9 @@ def of_session(run: Run, session: Session) -> bool | None:
     return None
 
 
-def of_images(run: Run, folder: Path, first_images: Iterable[Image | None]) -> bool | None:
-    """From the session in which the run saw one of these pictures, or else from a `device.toml` that says."""
+def of_images(run: Run, folder: Path, hashes: set[str]) -> bool | None:
+    """From the session in which the run saw a picture with such a hash, or else from a `device.toml` that says."""
     known = run.info.participants.values()
-    hashes = {picture_hash(image) for image in first_images if image is not None}
     found = {
         participant.mirrored[session]
         for participant in known

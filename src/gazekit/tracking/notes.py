@@ -1,7 +1,7 @@
 """What is said beside the live dot, in the window and on the page alike."""
 
+from gazekit.calibration.looks import DotsError
 from gazekit.tracking.gaze import Gaze
-from gazekit.tracking.labelled import DotsError
 
 _TROUBLES = {
     "no_face": "No face in view",

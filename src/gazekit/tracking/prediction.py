@@ -17,6 +17,7 @@ from gazekit.recording.devices.files import read_device
 from gazekit.recording.importing.patches import Patches
 from gazekit.recording.session import DEVICE_FILE, SESSION_FILE
 from gazekit.recording.study import Study, open_session
+from gazekit.runs import sitting
 from gazekit.runs.choice import run_to_predict_with
 from gazekit.runs.folders import run_folders
 from gazekit.runs.run import Run
@@ -27,6 +28,7 @@ from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.outputs import require_replaceable
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.sources import Frames, open_source
+from gazekit.video.images import picture_hash
 from gazekit.video.padding import repeated_frames
 
 IMAGES_TO_RECOGNISE = 3
@@ -40,6 +42,7 @@ def predict(
     device: str | None = None,
     mirrored: bool | None = None,
     fixed_effects: bool = False,
+    same_sitting: bool = True,
     overwrite: bool = False,
     overlay: Path | None = None,
     heat_map: Path | None = None,
@@ -47,7 +50,10 @@ def predict(
     progress: Progress = silent,
     on_advice: Callable[[str], None] = lambda words: None,
 ) -> Iterator[Gaze]:
-    """One for each image, frame or row, unsmoothed. The `overlay` video and the `heat_map` are there after the last."""
+    """One for each image, frame or row, unsmoothed. The `overlay` video and the `heat_map` are there after the last.
+
+    `same_sitting` says whether files that have no date are from the sitting that `adapt` has corrected the run for.
+    """
     opened = open_source(source := Path(source))
     for path in filter(None, (overlay, heat_map)):
         require_replaceable(Path(path), source, overwrite)
@@ -57,11 +63,13 @@ def predict(
         return _of_patches(run, opened, participant, device, fixed_effects)
     if session := opened.session:
         participant, device = participant or session.participant, device or session.device_name
-    if mirrored is None and session:
-        mirrored = mirroring.of_session(run, session)
-    elif mirrored is None and not opened.timed:
-        first = list(islice(opened.images, IMAGES_TO_RECOGNISE))
-        mirrored, opened = mirroring.of_images(run, source, first), replace(opened, images=chain(first, opened.images))
+    first = [] if session or opened.timed else list(islice(opened.images, IMAGES_TO_RECOGNISE))
+    opened, hashes = (
+        replace(opened, images=chain(first, opened.images)),
+        {picture_hash(i) for i in first if i is not None},
+    )
+    if mirrored is None and (session or first):
+        mirrored = mirroring.of_session(run, session) if session else mirroring.of_images(run, source, hashes)
     predictor = Predictor(
         run,
         participant=participant,
@@ -71,6 +79,10 @@ def predict(
         fixed_effects=fixed_effects,
         stills=session is not None and not opened.timed,
     )
+    if session:
+        same_sitting = sitting.has_session(run, predictor.grouping, session)
+    if not (same_sitting or sitting.has_pictures(run, predictor.grouping, hashes)):
+        predictor.drop_session()
     return _of_frames(predictor, opened, overlay, heat_map, jobs, progress, on_advice)
 
 
@@ -159,7 +171,7 @@ def _of_patches(
             inputs = Inputs.of(views, patches.head_pitch_yaw_rad[rows], [spec.halves(None)] * len(rows))
             features = estimator.features(inputs, None if fixed_effects else grouping.device)
             gaze_rad[rows] = estimator.readout(features, None if fixed_effects else grouping)
-            errors_deg[rows] = estimator.uncertainty.error_deg(features)
+            errors_deg[rows] = estimator.error_deg(features, grouping)
     return (
         Gaze(row, None, pitch_rad=pitch_rad, yaw_rad=yaw_rad, confidence=confidence(error_deg), error_deg=error_deg)
         for row, (pitch_rad, yaw_rad, error_deg) in enumerate(np.column_stack([gaze_rad, errors_deg]).tolist())

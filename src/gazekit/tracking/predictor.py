@@ -2,13 +2,14 @@
 
 import copy
 import math
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
+from gazekit.calibration.looks import Observation
 from gazekit.errors import GazekitError
 from gazekit.face.head_pose import fit_head_pose
 from gazekit.face.landmarkers import open_landmarker
@@ -20,27 +21,18 @@ from gazekit.face.visibility.people import People
 from gazekit.face.visibility.stretches import Following
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
-from gazekit.models.adaptation import without_session
 from gazekit.models.estimator import Estimator
+from gazekit.models.features import Features
 from gazekit.models.inputs import Inputs
-from gazekit.models.uncertainty import AFTER_DOTS, confidence
+from gazekit.models.uncertainty import confidence
 from gazekit.parallel import OneThread
 from gazekit.recording.devices.device import Device
+from gazekit.runs import sitting
 from gazekit.runs.devices import device_for
 from gazekit.runs.run import Run
 from gazekit.tracking.advice import Adviser
 from gazekit.tracking.gaze import Gaze
 from gazekit.tracking.lone_eye import LoneEye
-
-SESSION_LASTS = timedelta(hours=6)
-
-
-class Observation(NamedTuple):
-    """What is kept of a frame, to learn from once it is known where the person looked."""
-
-    features: Floats
-    normalized_from_camera: Floats
-    origin_camera_mm: Floats
 
 
 class Predictor:
@@ -63,10 +55,10 @@ class Predictor:
     ) -> None:
         self.run, self.grouping = run, run.grouping(participant, device)
         self._fixed_effects, self._stills, self._normalization = fixed_effects, stills, run.info.build.normalization
-        estimator = run.estimator(self.grouping)
+        self.estimator = run.estimator(self.grouping)
         self.device = device_for(run, self.grouping, described, mirrored)
         self.screen = self.device.screen_geometry()
-        self.use(estimator)
+        self._set_up()
         self._begin()
 
     def _begin(self, people: People | None = None) -> None:
@@ -100,17 +92,22 @@ class Predictor:
 
     def use(self, estimator: Estimator) -> None:
         """In place of the run's. It must take the same normalization."""
-        self.estimator, self.readout, self._features = estimator, estimator.readout, estimator.features
+        self.estimator = estimator
+        if estimator.features is not self._features:
+            self._set_up()
+
+    def _set_up(self) -> None:
+        self._features: Features = self.estimator.features
         if self._features.has_network:
             self._features.forward(None)  # torchvision must be loaded before any window is; see training/optimizer.py
-        self._uncertainty, self._adviser = estimator.uncertainty, Adviser(estimator.uncertainty)
+        self._adviser = Adviser(self.estimator.uncertainty)
         features = partial(self._features, device=None if self._fixed_effects else self.grouping.device)
         self._lone_eye = LoneEye(self.run, self.grouping, self._features.spec.inputs, features)
 
     def for_stretch(self, people: People | None = None) -> Self:
         """One with the same model and device that has seen no frame. `people` are those of the stretches before."""
         fresh = copy.copy(self)
-        fresh.use(self.estimator)
+        fresh._set_up()
         fresh._begin(people)
         return fresh
 
@@ -122,10 +119,13 @@ class Predictor:
         kept = ("run", "grouping", "device", "screen", "estimator", "_fixed_effects", "_stills", "_normalization")
         return {name: getattr(self, name) for name in kept}
 
+    def drop_session(self) -> None:
+        self.use(self.estimator.without_session(self.grouping))
+
     def drop_stale_session(self) -> None:
         """For live frames: what `adapt` corrected for another day's session would make today's worse."""
-        if datetime.now(UTC) - self.run.info.created_utc > SESSION_LASTS:
-            self.readout = without_session(self.readout, self.grouping)
+        if not sitting.has_moment(self.run, datetime.now(UTC)):
+            self.drop_session()
 
     def lens_for(self, size_px: tuple[int, int]) -> Intrinsics:
         """Refuses frames of another shape than the device's camera."""
@@ -143,7 +143,8 @@ class Predictor:
         if self.observation is None:
             return gaze._replace(status="eyes_covered")
         features, normalized_from_camera, origin_camera_mm = self.observation
-        pitch_yaw_rad = self.readout(features, None if self._fixed_effects else self.grouping).astype(np.float64)
+        whose = None if self._fixed_effects else self.grouping
+        pitch_yaw_rad = self.estimator.readout(features, whose).astype(np.float64)
         point_px = self.screen.intersect_px(origin_camera_mm, gaze_in_camera(normalized_from_camera, pitch_yaw_rad))
         if np.isnan(point_px[0]):
             return gaze._replace(status="looking_away")
@@ -153,10 +154,9 @@ class Predictor:
 
     def _error_deg(self, features: Floats, visibility: float) -> float:
         """Two eyes average their errors. A model that can't tell how well it reads them goes by their `visibility`."""
-        if self._uncertainty.novelty_scale is not None:
+        if self.estimator.uncertainty.novelty_scale is not None:
             visibility = sum(self.eyes_seen) / 2
-        corrected = self.grouping.level("session") in self.readout.effects
-        return float(self._uncertainty.error_deg(features)) * AFTER_DOTS**corrected / math.sqrt(max(visibility, 0.1))
+        return float(self.estimator.error_deg(features, self.grouping)) / math.sqrt(max(visibility, 0.1))
 
     def _observe(self, frame_bgr: Image, face: Face, lens: Intrinsics) -> Observation | None:
         """None where one eye is hidden, and the model can't do without it."""

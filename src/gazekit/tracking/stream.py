@@ -56,7 +56,7 @@ class GazeStream:
 
         Calls that follow each other within ten seconds are averaged. A later one starts afresh.
         """
-        return self.learner.target(point_px, start_ns, end_ns)
+        return self.learner.recenter((point_px, start_ns, end_ns))
 
     def learn(self, click_px: tuple[float, float], time_ns: int | None = None) -> bool:
         """Adapts to a click, by default one of just now. False where the person seems not to have looked at it."""

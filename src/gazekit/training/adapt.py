@@ -1,6 +1,6 @@
 """`adapt`: a new run that is an old one plus one participant on one device."""
 
-from dataclasses import replace
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from gazekit.batching import chunks, evenly
+from gazekit.calibration.calibrate import MAX_JUDGED, calibrate
+from gazekit.calibration.looks import Looks
 from gazekit.dataset.reader import Dataset
 from gazekit.errors import GazekitError
 from gazekit.evaluation.errors import score_rows
 from gazekit.evaluation.splits import holdout
 from gazekit.evaluation.unseen import unseen_by, with_test_session
-from gazekit.models.adaptation import adapted_readout, for_session, priors_for, without_session
 from gazekit.models.estimator import Estimator
 from gazekit.models.readout import Grouping
 from gazekit.recording.tombstones import ForgottenError, any_forgotten
@@ -29,6 +30,8 @@ from gazekit.training.participants import devices_of, participants_of
 
 SAMPLES_TO_COMPARE_FITS = 40
 MAX_ROWS = 2000
+
+logger = logging.getLogger(__name__)
 
 
 class Adapted(NamedTuple):
@@ -72,13 +75,14 @@ def adapt(
         or not {grouping.level("dataset"), grouping.adapted_level("dataset")}.isdisjoint(estimator.readout.effects),
     }
     new = [factor for factor, is_known in known.items() if not is_known]
+    unseen, rows = unseen.drop(rows.index), _looked_at(estimator, dataset, rows, grouping, new)
 
     def adapted_on(chosen: pd.DataFrame) -> Estimator:
         return adapted(estimator, Samples.load(dataset, chosen, estimator.features.spec.inputs), grouping, new)
 
     # It is scored on the samples that are left, or, where it takes them all, as `train` scores a fit.
     final, new_to_base = adapted_on(rows), unseen_by(run, dataset, everything, base.saw).index
-    held = unseen.drop(rows.index).query("source == 'explicit'")
+    held = unseen.query("source == 'explicit'")
     held = held if len(held) else holdout(rows)
     held, before = held[held.index.isin(new_to_base)], rows[~rows.index.isin(held.index)]
     scores = pd.DataFrame()
@@ -91,11 +95,15 @@ def adapt(
         number = 1 + max(int(other.file.removeprefix("fit-").partition(".")[0]) for other in old.fits)
         owner = {"participant": participant, "device": device if base.device else None}
         fit = fit.model_copy(update={"file": f"fit-{number}.safetensors", **owner})
+    participants = participants_of(study, dataset, {participant}, rows, old.participants)
+    corrected = old.participants[participant].corrected if participant in old.participants else {}
+    corrected = corrected if new else corrected | {device: rows["session_id"].iloc[-1]}
+    participants[participant] = participants[participant].model_copy(update={"corrected": corrected})
     info = RunInfo(
         settings=old.settings,
         build=old.build,
         fits=[*(other for other in old.fits if other != own), fit],
-        participants=participants_of(study, dataset, {participant}, rows, old.participants),
+        participants=participants,
         devices=old.devices | devices_of(study, dataset, rows),
         adapted_from=run.name,
         adapted_to=(participant, device),
@@ -133,13 +141,33 @@ def adapted(estimator: Estimator, samples: Samples, grouping: Grouping, new: lis
 
     Where none is new, the last session gets a correction of its own, and any before it teach what lasts.
     """
+    looks = _looks(estimator, samples, grouping)
+    if new or looks.sessions.any():
+        estimator = calibrate(estimator.without_session(grouping), grouping, looks, "lasting", new).model
+    if new:
+        return estimator.without_session(grouping)  # these looks tell nothing of the error in a later session
+    last = looks.rows(np.flatnonzero(looks.sessions == looks.sessions[-1]))
+    return calibrate(estimator, grouping, last, "session").model
+
+
+def _looked_at(
+    estimator: Estimator, dataset: Dataset, rows: pd.DataFrame, grouping: Grouping, new: list[str]
+) -> pd.DataFrame:
+    """Without the dots of each session in which the eyes did not follow them."""
+    with_frames = [session.id for session in dataset.sessions if session.device]
+    for _, dots in rows[(rows["source"] == "explicit") & rows["session_id"].isin(with_frames)].groupby("session_id"):
+        some = Samples.load(dataset, dots.iloc[evenly(len(dots), MAX_JUDGED)], estimator.features.spec.inputs)
+        looks = _looks(estimator, some, grouping)
+        if not calibrate(estimator, grouping, looks, "lasting" if new else "session", new).is_believed:
+            logger.warning("The eyes did not follow the dots of %s, which are left out.", dots["session"].iloc[0])
+            rows = rows.drop(dots.index)
+    if rows.empty:
+        raise GazekitError("No sample is left to adapt to, so no run was made. Record the dots again.")
+    return rows
+
+
+def _looks(estimator: Estimator, samples: Samples, grouping: Grouping) -> Looks:
     rows = evenly(len(samples), MAX_ROWS)
     features = np.concatenate([estimator.features(samples.inputs(part), grouping.device) for part in chunks(rows, 64)])
-    labelled, readout = (features, samples.gaze_rad[rows], samples.weights[rows]), estimator.readout
-    sessions = samples.rows["session_id"].to_numpy()[rows]
-    if new or len(set(sessions)) > 1:
-        readout = without_session(readout, grouping)
-        readout = adapted_readout(readout, grouping, priors_for(readout, grouping, new), *labelled)
-    if not new:
-        readout = for_session(readout, grouping, *(values[sessions == sessions[-1]] for values in labelled))
-    return replace(estimator, readout=readout)
+    sessions = pd.factorize(samples.rows["session_id"].to_numpy()[rows])[0]
+    return Looks(features, samples.gaze_rad[rows], samples.weights[rows], samples.targets[rows], sessions)

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 
+from gazekit.calibration.looks import Look
 from gazekit.collector.consent import consent_text, earlier_consent
 from gazekit.collector.feed import Feed
 from gazekit.collector.hardware import as_the_system_counts, hardware_difference
@@ -17,7 +18,9 @@ from gazekit.tracking.stream import GazeStream
 from gazekit.video.camera import now_ns
 
 
-def dots_recorder(study: Study, tracker: GazeStream, window: Window, monitor: Monitor) -> Callable[[], None] | None:
+def dots_recorder(
+    study: Study, tracker: GazeStream, window: Window, monitor: Monitor
+) -> Callable[[], list[Look]] | None:
     """None unless the participant has agreed to the study's consent text, and sits at the described hardware."""
     (participant, device_name, _), device, camera = tracker.predictor.grouping, tracker.predictor.device, tracker.camera
     consent = earlier_consent(study, participant, consent_text(study))
@@ -27,14 +30,13 @@ def dots_recorder(study: Study, tracker: GazeStream, window: Window, monitor: Mo
         return None
     destination = Destination(study, participant, device_name, device)
 
-    def record() -> None:
+    def record() -> list[Look]:
         setup = Setup(
             front_end="pygame", consent=consent, stage=window.stage, plan=FIVE_DOTS, seed=secrets.randbits(32)
         )
         recorder = Recorder.start(destination, setup, session_info(FIVE_DOTS.name), now_ns())
         with ending(recorder), Feed(camera, recorder.add_frame, None) as feed:
             record_in_window(recorder, window, feed)
-        if recorder.writer:
-            tracker.learner.recorded_targets(open_session(recorder.writer.folder))
+        return tracker.learner.looks_in(open_session(recorder.writer.folder)) if recorder.writer else []
 
     return record

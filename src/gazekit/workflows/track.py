@@ -45,8 +45,8 @@ def live_gaze(
 
         with dot_view(tracker, monitor, learn) as view:
             if recenter:
-                dot.recenter(tracker, view.window)
-                view.headline = dots_result(error := tracker.learner.end_round())
+                error = tracker.learner.correct(dot.five_dots(tracker, view.window))
+                view.headline = dots_result(error)
                 logger.log(logging.INFO if error else logging.WARNING, "%s.", view.headline)
             if window:
                 yield from view
@@ -107,8 +107,8 @@ def tracker_for_page(
     predictor.drop_stale_session()
     results = []
     if dots:
-        (learner := Learner(predictor)).recorded_targets(dots)
-        results = [dots_result(learner.end_round())]
+        learner = Learner(predictor)
+        results = [dots_result(learner.correct(learner.looks_in(dots)))]
 
     def track(frame_bgr: Image, time_ns: int) -> tuple[Point | None, list[str]]:
         run.require_not_forgotten(predictor.grouping)

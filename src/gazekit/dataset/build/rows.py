@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from gazekit.dataset.build.session_job import MeasuredSession, SessionJob
 from gazekit.dataset.build.shards import Row, image_cell, session_cells, write_shards
 from gazekit.dataset.keys import Keys
 from gazekit.dataset.manifest import BuiltSession
+from gazekit.dataset.quality.ignored_dots import IGNORED_WEIGHT
 from gazekit.dataset.reasons import Reason
 from gazekit.dataset.schema import GAZE, HEAD
 from gazekit.dataset.settings import BuildSettings
@@ -38,6 +39,7 @@ class SessionOutput:
     job: SessionJob | None = None
     left_out: Reason | None = None
     mirror_tested: bool = False
+    dots_ignored: bool = False
     alignment: Alignment = field(default_factory=Alignment)
     notices: list[str] = field(default_factory=list)
 
@@ -62,6 +64,9 @@ def _write_measured(output: SessionOutput, measured: MeasuredSession) -> dict[st
     picks = [output.alignment.picks.get(event) or first_fit(measured, event) for event in range(len(job.events))]
     if output.left_out:
         picks = [pick if job.candidates[n].reason else Pick(pick.row, output.left_out) for n, pick in enumerate(picks)]
+    if output.dots_ignored:
+        is_dot = [event.source == "explicit" for event in job.events]
+        picks = [replace(pick, weight=IGNORED_WEIGHT) if is_dot[n] else pick for n, pick in enumerate(picks)]
     rows = _Rows(measured, picks)
     kept = [(event, pick) for event, pick in enumerate(picks) if not pick.reason]
     samples = [(event, pick.row) for event, pick in kept if pick.row is not None]
@@ -71,6 +76,7 @@ def _write_measured(output: SessionOutput, measured: MeasuredSession) -> dict[st
         "device": measured.device,
         "mirror_mended": job.device != session.device,
         "mirror_tested": output.mirror_tested,
+        "dots_ignored": output.dots_ignored,
         "recorded_s": session.recorded_s(),
         "damage": session.damage() if isinstance(session, LiveSession) else [],
         "duration_s": None if times_ns is None or not len(times_ns) else float(np.ptp(times_ns)) / 1e9,

@@ -80,6 +80,7 @@ def _build(
         output = outputs[job.session]
         output.job, output.left_out = job.flipped() if check.mirrored else job, check.reason
         output.notices, output.mirror_tested = [check.notice] if check.notice else [], check.is_mirror_tested
+        output.dots_ignored = check.dots_ignored
     usable = [output.job for output in outputs.values() if output.job and not output.left_out]
     steps.measure(usable)  # only those that were flipped have chunks left
     shared = (job for job in usable if job.keys.is_shared)

@@ -13,6 +13,7 @@ import numpy as np
 from gazekit.dataset.build.candidates import WINDOW_NS
 from gazekit.dataset.build.session_job import MeasuredSession, SessionJob
 from gazekit.dataset.quality.geometry import contradiction
+from gazekit.dataset.quality.ignored_dots import are_ignored
 from gazekit.dataset.quality.rough_gaze import RoughYaw
 from gazekit.dataset.reasons import Reason
 from gazekit.geometry.arrays import Floats, Ints
@@ -50,6 +51,7 @@ class LabelCheck:
     unmirrored: bool = False
     """There is some evidence that they are not. A short session has none either way."""
     follows_others: bool = False
+    dots_ignored: bool = False
 
     @property
     def is_mirror_tested(self) -> bool:
@@ -96,8 +98,12 @@ def check_labels(job: SessionJob) -> LabelCheck:
         found = "not mirrored, although its description says so" if job.device.camera.mirrored else "mirrored"
         notice = f"its frames are {found}. That is mended; set mirrored in the device's description for later sessions."
         return LabelCheck(mirrored=True, notice=notice)
+    unmirrored = bool(fit.z[0] > AGREEING_Z or as_described > CERTAIN_LOG_ODDS / 2)
+    if not (from_outside or unmirrored) and rough and as_mirrored < 0 and are_ignored(measured, events, rows):
+        notice = "the eyes don't seem to follow the targets, so those are used only where the device has no others."
+        return LabelCheck(notice=notice, dots_ignored=True)
     check = _unrelated(fit, from_outside) if job.events[events[0]].source == "explicit" else LabelCheck()
-    return replace(check, unmirrored=bool(fit.z[0] > AGREEING_Z or as_described > CERTAIN_LOG_ODDS / 2))
+    return replace(check, unmirrored=unmirrored)
 
 
 def _impossible(job: SessionJob, fault: str) -> LabelCheck:

@@ -17,6 +17,16 @@ NOISES_RAD = np.radians([1, 2, 4, 8])
 """The network's yaw is about GAIN times the true one, plus some of the head's, an offset and one of these noises."""
 
 
+def inputs_of(measured: MeasuredSession, rows: Ints, spec: InputSpec) -> Inputs:
+    records = measured.records[rows]
+    frames = list(measured.measurements.images(records["frame"].tolist()))
+    views, halves = (
+        [spec.views(list(frame.eyes)) for frame in frames],
+        [spec.halves(frame.landmarks) for frame in frames],
+    )
+    return Inputs.of(views, records["head_pitch_yaw_rad"], halves, records["eyes_seen"])
+
+
 @dataclass(frozen=True, eq=False)
 class RoughYaw:
     """One value for each sample. Only yaw is used: lids and lashes make the network's pitch far less certain."""
@@ -34,8 +44,7 @@ class RoughYaw:
             return None
         chosen = evenly(len(events), MAX_SAMPLES)
         records, targets_mm = measured.records[rows[chosen]], measured.targets_camera_mm[events[chosen]]
-        views = [spec.views(list(frame.eyes)) for frame in measured.measurements.images(records["frame"].tolist())]
-        inputs = Inputs.of(views, records["head_pitch_yaw_rad"], [spec.halves(None)] * len(views), records["eyes_seen"])
+        inputs = inputs_of(measured, rows[chosen], spec)
         label_rad, if_mirrored_rad = (
             normalized_pitch_yaw(records["normalized_from_camera"], targets_mm * flip - records["origin_camera_mm"])[
                 :, 1

@@ -10,6 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from gazekit.calibration.personal import PersonalRegression, personal_readout
+from gazekit.calibration.regression import Layout
 from gazekit.geometry.arrays import Floats, Ints
 from gazekit.models.estimator import Estimator, History
 from gazekit.models.features import Features, FeatureSpec
@@ -20,8 +22,7 @@ from gazekit.training.description import input_words, network_words
 from gazekit.training.fitting import FitContext, learning_curve
 from gazekit.training.jobs import threads_for
 from gazekit.training.model import is_blended
-from gazekit.training.regression.calibration import Layout
-from gazekit.training.regression.personal import PersonalRegression, fit_regression, personal_readout
+from gazekit.training.regression.personal import fit_regression, labels_for_network
 
 CLEAN_SHARE, CLEAN_DEG, NOISY_DEG = 0.6, 1.0, 2.6
 """The network's share falls from this to nothing between these errors of the regression on left-out samples."""
@@ -45,7 +46,7 @@ def fit_personal(context: FitContext) -> Estimator:
     features, layout, fixed, history = regression.features, regression.layout, regression.fixed, History()
     effects, uncertainty = regression.device_effects, regression.uncertainty
     if share := _network_share(context, regression):
-        network, history = _network(context, devices, *regression.for_network(samples, numbers), numbers)
+        network, history = _network(context, devices, *labels_for_network(regression, samples, numbers), numbers)
         spec = network.spec.model_copy(update={"blocks": ("calibration", "output"), "frozen": features.spec.frozen})
         features, layout = Features(spec, features.tensors | network.tensors), Layout(layout.widths | {"output": 1})
         fixed, effects = _with_column((1 - share) * fixed, share), _with_column(effects, 0)

@@ -1,52 +1,23 @@
 """From one person's samples to their regression: one row for each event, and what a network can then learn from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from gazekit.batching import chunks, evenly
+from gazekit.calibration.personal import PersonalRegression, regression_of
+from gazekit.calibration.regression import Layout
 from gazekit.geometry.arrays import Floats, Ints
-from gazekit.models.blocks.calibration import NETWORK, SPREAD, calibration_parts
+from gazekit.models.blocks.calibration import calibration_parts
 from gazekit.models.features import Features, FeatureSpec
 from gazekit.models.pretrained import pretrained, with_frozen_network
-from gazekit.models.readout import Prior, Readout
 from gazekit.models.regression import tukey_weights
-from gazekit.models.uncertainty import USUAL_SPREAD_DEG, Uncertainty
 from gazekit.samples.loading import Samples
-from gazekit.training.regression.calibration import PERSON_APPEARANCE, Layout, Table, calibrate
 from gazekit.training.regression.label_geometry import label_corrections
 
 MAX_EVENTS = 1600
 """Time grows with their cube. Of more, an even share is taken, and the network still learns from all."""
-
-
-@dataclass(frozen=True, eq=False)
-class PersonalRegression:
-    features: Features
-    layout: Layout
-    fixed: Floats
-    device_effects: Floats
-    uncertainty: Uncertainty
-    left_out_deg: float
-    """The median error on a sample that is left out."""
-    yaw_shift_rad: float
-    left_out_rad: Floats
-    """For each row, the error on its event when that is left out. NaN for an event that was not learned from."""
-
-    def for_network(self, samples: Samples, devices: Ints) -> tuple[Floats, Floats]:
-        """Each row's label and weight.
-
-        The label is without its device's effect and `yaw_shift_rad`, which a network is slow to learn. The weight is
-        the dataset's, lowered where the label is noisy or wrong.
-        """
-        common_rad, errors_rad = np.empty((len(samples), 2)), np.empty(len(samples))
-        for part in chunks(np.arange(len(samples))):
-            described = self.features(samples.inputs(part), None)
-            common_rad[part] = samples.gaze_rad[part] - np.vecdot(described, self.device_effects[devices[part]])
-            errors_rad[part] = np.linalg.norm(common_rad[part] - np.vecdot(described, self.fixed), axis=1)
-        errors_rad = np.where(np.isnan(self.left_out_rad), errors_rad, self.left_out_rad)
-        return common_rad - [0, self.yaw_shift_rad], _robust_weights(samples, errors_rad)
 
 
 def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> PersonalRegression:
@@ -62,51 +33,31 @@ def fit_regression(samples: Samples, devices: Ints, is_pretrained: bool) -> Pers
     events = np.searchsorted(chosen, samples.events[rows])
     layout, columns, gaze_rad = _event_means(bare, samples, rows, events)
     weights, sessions = samples.rows["weight"].to_numpy()[first_rows], pd.factorize(samples.rows["session_id"])[0]
-    corrections = None
+    targets, corrections = samples.targets[first_rows], None
     if is_pretrained and devices.any() and (reference := pretrained(samples.spec)):
         reference_rad = np.concatenate([reference(samples.inputs(part), None)[..., 1] for part in chunks(first_rows)])
         corrections = label_corrections(reference_rad, samples.gaze_rad[first_rows], weights, devices[first_rows])
     found = regression_of(
-        bare, layout, columns, gaze_rad, weights, sessions[first_rows], devices[first_rows], corrections
+        bare, layout, columns, gaze_rad, weights, sessions[first_rows], devices[first_rows], targets, corrections
     )
     left_out_rad = np.full(len(samples), np.nan)
     left_out_rad[rows] = found.left_out_rad[events]
     return replace(found, left_out_rad=left_out_rad)
 
 
-def regression_of(
-    bare: Features,
-    layout: Layout,
-    columns: Floats,
-    gaze_rad: Floats,
-    weights: Floats,
-    sessions: Ints,
-    devices: Ints,
-    corrections: tuple[Floats, Floats] | None = None,
-) -> PersonalRegression:
-    """From a row for each event. Its (N, 2, q) `columns` are centred in place."""
-    centre = columns.mean(axis=0)
-    centre[:, 0] = 0
-    columns -= centre
-    prior_rad = centre[:, NETWORK] if bare.frozen else gaze_rad.mean(axis=0)
-    found = calibrate(layout, columns, gaze_rad, weights, sessions, devices, prior_rad, corrections)
-    spec = bare.spec.model_copy(update={"blocks": ("calibration",)})
-    features = Features(spec, bare.tensors | {"calibration.centre": centre[:, 1:]})
-    left_out_rad = np.linalg.norm(found.left_out_rad, axis=1)
-    left_out_deg = float(np.degrees(np.median(left_out_rad))) + 1e-3
-    spread_deg = float(np.degrees(np.exp(centre[:, SPREAD].mean()))) if bare.frozen else USUAL_SPREAD_DEG
-    appearance = layout.columns(PERSON_APPEARANCE)
-    uncertainty = Uncertainty.of_calibration(columns, appearance, left_out_deg, found.sessions, spread_deg)
-    return PersonalRegression(
-        features,
-        layout,
-        found.fixed,
-        found.device_effects,
-        uncertainty,
-        left_out_deg,
-        found.yaw_shift_rad,
-        left_out_rad,
-    )
+def labels_for_network(regression: PersonalRegression, samples: Samples, devices: Ints) -> tuple[Floats, Floats]:
+    """Each row's label and weight.
+
+    The label is without its device's effect and `yaw_shift_rad`, which a network is slow to learn. The weight is
+    the dataset's, lowered where the label is noisy or wrong.
+    """
+    common_rad, errors_rad = np.empty((len(samples), 2)), np.empty(len(samples))
+    for part in chunks(np.arange(len(samples))):
+        described = regression.features(samples.inputs(part), None)
+        common_rad[part] = samples.gaze_rad[part] - np.vecdot(described, regression.device_effects[devices[part]])
+        errors_rad[part] = np.linalg.norm(common_rad[part] - np.vecdot(described, regression.fixed), axis=1)
+    errors_rad = np.where(np.isnan(regression.left_out_rad), errors_rad, regression.left_out_rad)
+    return common_rad - [0, regression.yaw_shift_rad], _robust_weights(samples, errors_rad)
 
 
 def _event_means(features: Features, samples: Samples, rows: Ints, events: Ints) -> tuple[Layout, Floats, Floats]:
@@ -131,20 +82,3 @@ def _robust_weights(samples: Samples, errors_rad: Floats) -> Floats:
     trust = tukey_weights(errors["rad"].to_numpy(), usual_rad.to_numpy())
     of_source_rad = errors.groupby("source")["rad"].transform("median")
     return np.asarray(samples.weights * trust * (of_source_rad.min() / of_source_rad) ** 2)
-
-
-NOISE_RAD = np.radians(1)
-ADAPTING: dict[str, tuple[Table, float, float]] = {
-    "session": ({"offset": (3, 3)}, 0.15, 1.5),
-    "device": ({"offset": (1, 1)}, 0.05, 0.1),
-    "participant": ({"offset": (5, 5)}, 0.2, 2),
-}
-"""How far a new one may differ: in its offset, in its gain, and in appearance as a multiple of the person's prior."""
-
-
-def personal_readout(layout: Layout, fixed: Floats, effects: dict[str, Floats]) -> Readout:
-    priors = {
-        factor: Prior(layout.columns(offset | PERSON_APPEARANCE, share), gain * fixed[..., None])
-        for factor, (offset, gain, share) in ADAPTING.items()
-    }
-    return Readout(fixed, np.full(2, NOISE_RAD**2), priors, effects)

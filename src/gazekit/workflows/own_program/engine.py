@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gazekit.calibration.looks import DotsError
 from gazekit.errors import GazekitError
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run
 from gazekit.tracking.gaze import Gaze
-from gazekit.tracking.labelled import DotsError
+from gazekit.tracking.learning import Dot
 from gazekit.tracking.stream import GazeStream
-from gazekit.workflows.own_program.calibration import Calibration, Dot
 
 if TYPE_CHECKING:
     from gazekit.workflows.own_program.recording import Recording
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Engine(GazeStream):
     def __init__(self, run: Run, **options: Any) -> None:
         super().__init__(run, **options)
-        self._calibration, self._first_readout = Calibration(self.predictor, self.learner), self.predictor.readout
+        self._first_model = self.predictor.estimator
         self._recording: Recording | None = None
 
     def __next__(self) -> Gaze:
@@ -33,7 +33,8 @@ class Engine(GazeStream):
     def take_dots(self, dots: Sequence[Dot], is_check: bool) -> DotsError | None:
         if self._recording:
             self._recording.add_dots(dots, is_check)
-        return self._calibration.check(dots) if is_check else self._calibration.teach(dots)
+        looks = self.learner.looks_at(dots)
+        return self.learner.check(looks) if is_check else self.learner.teach(looks)
 
     def record(self, study: Study | None, consent: bool) -> None:
         from gazekit.workflows.own_program.recording import Recording
@@ -43,7 +44,7 @@ class Engine(GazeStream):
         if study is None and self.predictor.run.study.root == self.predictor.run.folder:
             raise GazekitError("This run is in no study. Name one to record into.")
         self._recording = Recording(study or self.predictor.run.study, self.predictor, self.camera, consent)
-        if self.predictor.readout is not self._first_readout:
+        if self.predictor.estimator is not self._first_model:
             self._recording.keep_model(self.predictor)
 
     def mark(self, text: str, time_ns: int) -> None:

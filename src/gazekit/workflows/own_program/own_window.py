@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import SECOND_NS, Circle, Point, Stage
 from gazekit.protocols.targets import holds, spread
+from gazekit.tracking.learning import Dot
 from gazekit.video.camera import now_ns
-from gazekit.workflows.own_program.calibration import Dot
 
 HOLD_NS = SECOND_NS // 2
 _GRID = [(x, y) for x in (0.1, 0.9) for y in (0.1, 0.9)] + [(0.5, 0.5), (0.5, 0.1), (0.1, 0.5), (0.9, 0.5), (0.5, 0.9)]

@@ -19,9 +19,9 @@ from gazekit.recording.live.setup import Setup
 from gazekit.recording.names import checked_name
 from gazekit.recording.study import Study
 from gazekit.runs.info import RUN_FILE, RunInfo, StoredFit
+from gazekit.tracking.learning import Dot
 from gazekit.tracking.predictor import Predictor
 from gazekit.video.camera import Camera, now_ns
-from gazekit.workflows.own_program.calibration import Dot
 
 PROTOCOL = "tracker"
 _VIEWING = 1
@@ -69,7 +69,7 @@ class Recording:
             _log.warning("The recording lacks the dots so far. To have them in its export, record before calibrating.")
             return  # that fit holds something of other people, who may ask to be forgotten
         fit = StoredFit(file="fit-0.safetensors", saw=[], devices=[device_name])
-        replace(predictor.estimator, readout=predictor.readout).write(self.writer.folder / fit.file)
+        predictor.estimator.write(self.writer.folder / fit.file)
         settings, devices = {"settings": run.info.settings, "build": run.info.build}, {device_name: predictor.device}
         info = RunInfo.model_validate(settings | {"fits": [fit], "participants": {}, "devices": devices})
         info.write(self.writer.folder / RUN_FILE)

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, FiniteFloat, TypeAdapter, ValidationError
 
+from gazekit.calibration.looks import DotsError
 from gazekit.errors import GazekitError
 from gazekit.protocols.scene import SECOND_NS, Point
 from gazekit.recording.study import Study
 from gazekit.runs.run import Run
 from gazekit.tracking.gaze import Gaze
-from gazekit.tracking.labelled import DotsError
 from gazekit.tracking.predictor import Predictor
 from gazekit.video.camera import now_ns
 from gazekit.workflows.own_program.background import Background
@@ -82,7 +82,8 @@ class Tracker:
     def calibrate(self, window_or_dots: Any, count: int = 9) -> DotsError | None:
         """Shows dots in a pygame or PsychoPy window, or takes `(point_px, start_ns, end_ns)` of the last minute.
 
-        Returns the error at a dot that is left out, or None where too few were seen. Only a recording stores any face.
+        Returns the error at a dot that is left out, or None where too few were seen or looked at. The tracker
+        then stays as it was. Only a recording stores any face.
         """
         return self._take_dots(window_or_dots, count, is_check=False)
 

@@ -8,11 +8,10 @@ from gazekit.recording.devices.device import Device
 from gazekit.recording.study import Study
 from gazekit.runs.choice import choose_run, has_learned
 from gazekit.runs.shipped import shipped_run
-from gazekit.tracking.learning import Learner
+from gazekit.tracking.learning import Dot, Learner
 from gazekit.tracking.notes import trouble
 from gazekit.tracking.predictor import Predictor
 from gazekit.tracking.smoothing import FixationFilter
-from gazekit.workflows.own_program.calibration import Calibration, Dot
 
 
 class WebPageTracker:
@@ -23,7 +22,6 @@ class WebPageTracker:
         self._predictor = Predictor(run, participant=participant, device=device_name, described=device)
         self._predictor.drop_stale_session()
         self._learner, self._smooth = Learner(self._predictor), FixationFilter()
-        self._calibration = Calibration(self._predictor, self._learner)
 
     def __call__(self, frame_bgr: Image, time_ns: int) -> tuple[Point | None, list[str]]:
         self._predictor.run.require_not_forgotten(self._predictor.grouping)
@@ -32,4 +30,4 @@ class WebPageTracker:
         return self._smooth(gaze).point_px, list(filter(None, [trouble(gaze)]))
 
     def teach(self, dots: Sequence[Dot], afresh: bool) -> None:
-        self._calibration.teach(dots, afresh)
+        self._learner.teach(self._learner.looks_at(dots), afresh)

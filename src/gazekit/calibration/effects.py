@@ -1,4 +1,4 @@
-"""Fits a model to a new participant or device in closed form: their effect is its posterior mean, given the samples."""
+"""Fits a new participant, device or session in closed form: its effect is its posterior mean, given the samples."""
 
 from dataclasses import replace
 
@@ -22,15 +22,9 @@ def priors_for(readout: Readout, grouping: Grouping, new: list[str]) -> dict[str
     return priors or {grouping.level("pair"): readout.priors.get("device") or next(iter(readout.priors.values()))}
 
 
-def for_session(readout: Readout, grouping: Grouping, features: Floats, gaze_rad: Floats, weights: Floats) -> Readout:
-    """Corrects for the session that these samples are from. The correction for an earlier one is dropped."""
+def session_priors(readout: Readout, grouping: Grouping) -> dict[str, Prior]:
     prior = readout.priors.get("session") or Prior.of_offset(SESSION_OFFSET_RAD, readout.fixed.shape[1])
-    priors = {grouping.level("session"): prior}
-    return adapted_readout(without_session(readout, grouping), grouping, priors, features, gaze_rad, weights)
-
-
-def without_session(readout: Readout, grouping: Grouping) -> Readout:
-    return replace(readout, effects={k: u for k, u in readout.effects.items() if k != grouping.level("session")})
+    return {grouping.level("session"): prior}
 
 
 def adapted_readout(

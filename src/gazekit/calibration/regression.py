@@ -59,7 +59,7 @@ class Layout(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Solution:
     fixed: Floats
     """(2, q): the person's."""
     device_effects: Floats
@@ -68,13 +68,15 @@ class Calibration:
     """For each sample: its own, lowered where the others can't explain it."""
     left_out_rad: Floats
     """(N, 2): each sample's residual when it is left out."""
+    target_left_out_rad: Floats
+    """The same, when all samples of its target are left out together."""
     sessions: float
     """How many whole ones the samples amount to, from 1 to `MAX_SESSIONS`."""
     yaw_shift_rad: float
     """The part of `fixed` that a misplaced camera explains."""
 
 
-def calibrate(
+def solve(
     layout: Layout,
     features: Floats,
     gaze_rad: Floats,
@@ -83,10 +85,12 @@ def calibrate(
     devices: Ints,
     prior_rad: Floats,
     corrections: tuple[Floats, Floats] | None = None,
-) -> Calibration:
+    targets: Ints | None = None,
+) -> Solution:
     """From (N, 2, q) centred features. `prior_rad` is the gaze to expect at their centre.
 
-    `corrections` has each device's gain and offsets, as `label_corrections` gives them.
+    `corrections` has each device's gain and offsets, as `label_corrections` gives them. `targets` has the same number
+    for the samples that repeat one look.
     """
     mean, columns, count = layout.columns(SLOPES), features.transpose(1, 0, 2), len(features)
     mean[:, 0] = prior_rad
@@ -115,7 +119,18 @@ def calibrate(
     fixed = mean + person**2 * by_device.sum(axis=0)
     effects = gains[:, None, None] * (fixed + device**2 * by_device) - fixed
     effects[..., 0] += offsets_rad
-    return Calibration(fixed, effects, trusted, left_out_rad, max(whole, 1), shift_rad)
+    return Solution(
+        fixed, effects, trusted, left_out_rad, _left_out_together(precision, dual, targets), max(whole, 1), shift_rad
+    )
+
+
+def _left_out_together(precision: Floats, dual: Floats, targets: Ints | None) -> Floats:
+    """A sample that is left out alone would be told by its repeats, so that error flatters."""
+    residuals_rad = dual / precision.diagonal(0, 1, 2)
+    for target in [] if targets is None else np.flatnonzero(np.bincount(targets) > 1):
+        rows = np.flatnonzero(targets == target)
+        residuals_rad[:, rows] = np.linalg.solve(precision[:, rows[:, None], rows], dual[:, rows, None])[..., 0]
+    return np.asarray(residuals_rad.T)
 
 
 def _gram(columns: Floats, deviations: Floats, groups: Ints) -> Floats:

@@ -1,0 +1,1 @@
+"""From a model and looks to a better model. Nothing here knows of cameras, windows or files."""
