@@ -126,6 +126,6 @@ def _predict(stretch: _Stretch, people: People | None = None) -> tuple[pd.DataFr
                 continue
             gaze, seen = predictor.predict(frame_bgr, time_ns), predictor.observation
             away_mm = predictor.screen.distance_mm(seen.origin_camera_mm) if seen else np.nan
-            rows.append((time_ns, gaze.x_px, gaze.y_px, away_mm, gaze.error_deg, gaze.status, predictor.change))
-    following = predictor.end_stretch(is_last=numbers.stop == len(times_ns))
+            rows.append((time_ns, gaze.x_px, gaze.y_px, away_mm, gaze.error_deg, gaze.status, predictor.faces.change))
+    following = predictor.faces.end_stretch(is_last=numbers.stop == len(times_ns))
     return pd.DataFrame(rows[numbers.start - first :], columns=[*COLUMNS, "change"]), following

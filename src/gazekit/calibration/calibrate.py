@@ -21,8 +21,8 @@ from gazekit.models.uncertainty import AFTER_DOTS
 
 MIN_DOTS = 5
 """For a model that is fitted anew."""
-MAX_JUDGED, MAX_FOLDS = 40, 10
-"""These bound the time that the left-out error takes, however many looks there are."""
+MAX_JUDGED, DOT_FOLDS, CLICK_FOLDS = 40, 10, 3
+"""These bound the time that the left-out error takes. For a click, that must fit between two frames."""
 
 Change = Literal["session", "lasting", "anew"]
 """Whether the looks correct for their session, in place of the last one's; teach what lasts; or give a person of their
@@ -103,7 +103,7 @@ def _left_out(readout: Readout, grouping: Grouping, priors: dict[str, Prior], lo
     targets = np.unique(looks.targets[judged], return_inverse=True)[1]
     if targets.max() + 1 < MIN_DOTS_TO_SCORE and not len(helping):
         return judged[:0], np.empty((0, 2))
-    found_rad, folds = np.empty((len(judged), 2)), targets % MAX_FOLDS
+    found_rad, folds = np.empty((len(judged), 2)), targets % (DOT_FOLDS if looks.are_dots else CLICK_FOLDS)
     for fold in np.unique(folds):
         others = looks.rows(np.concatenate([judged[folds != fold], helping]))
         own = looks.features[judged[folds == fold]]

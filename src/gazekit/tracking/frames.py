@@ -56,7 +56,7 @@ def answers(
 
 def _of_stretch(stretch: _Stretch, people: People | None = None) -> tuple[list[Answer], Following]:
     predictor, frames = stretch.predictor.for_stretch(people), Frames.of_files([*stretch.before, *stretch.paths])
-    return list(islice(_one_by_one(predictor, frames), len(stretch.before), None)), predictor.end_stretch()
+    return list(islice(_one_by_one(predictor, frames), len(stretch.before), None)), predictor.faces.end_stretch()
 
 
 def _one_by_one(
@@ -74,4 +74,4 @@ def _one_by_one(
         gaze = predictor.predict(image, time_ns, name)
         if draw:
             draw(image, gaze)
-        yield Answer(gaze, predictor.advice if gaze.point_px else None, change=predictor.change)
+        yield Answer(gaze, predictor.advice if gaze.point_px else None, change=predictor.faces.change)

@@ -1,4 +1,4 @@
-"""From a frame to a point on the screen."""
+"""From a frame to a point: the face pipeline, then the model, then the screen."""
 
 import copy
 import math
@@ -11,14 +11,10 @@ import numpy as np
 
 from gazekit.calibration.looks import Observation
 from gazekit.errors import GazekitError
-from gazekit.face.head_pose import fit_head_pose
-from gazekit.face.landmarkers import open_landmarker
 from gazekit.face.landmarks import Face
-from gazekit.face.normalization import gaze_in_camera, normalize
-from gazekit.face.visibility.frame_check import FrameChecker
-from gazekit.face.visibility.freezing import UNTIMED_REPEATS
+from gazekit.face.normalization import NormalizedFace, gaze_in_camera
+from gazekit.face.stream import FaceStream
 from gazekit.face.visibility.people import People
-from gazekit.face.visibility.stretches import Following
 from gazekit.geometry.arrays import Floats, Image
 from gazekit.geometry.camera import Intrinsics
 from gazekit.models.estimator import Estimator
@@ -54,7 +50,7 @@ class Predictor:
         stills: bool = False,
     ) -> None:
         self.run, self.grouping = run, run.grouping(participant, device)
-        self._fixed_effects, self._stills, self._normalization = fixed_effects, stills, run.info.build.normalization
+        self._fixed_effects, self._stills = fixed_effects, stills
         self.estimator = run.estimator(self.grouping)
         self.device = device_for(run, self.grouping, described, mirrored)
         self.screen = self.device.screen_geometry()
@@ -69,8 +65,7 @@ class Predictor:
         """This, `face` and `eyes_seen` are of the last frame."""
         self.advice: str | None = None
         """What the person could change, where the latest frames have been hard to read."""
-        landmarker = open_landmarker(self.run.info.build.landmarks, self._normalization.pipeline)
-        self._checker = FrameChecker(landmarker, 1 if self._stills else UNTIMED_REPEATS, people)
+        self.faces = FaceStream(self.run.info.build.landmarks, self.run.info.build.normalization, self._stills, people)
         self._one_thread = OneThread("blas")
         self._lens: Intrinsics | None = None
 
@@ -84,11 +79,6 @@ class Predictor:
         lens = self.lens_for((frame_bgr.shape[1], frame_bgr.shape[0]))
         with self._one_thread():  # on work this small, more threads only spin
             return self._predict(frame_bgr, lens, Gaze(frame, time_ns))
-
-    @property
-    def change(self) -> float:
-        """By how many grey levels the last frame differed from the one before, around the eyes. Infinite if unknown."""
-        return self._checker.follower.change.mean
 
     def use(self, estimator: Estimator) -> None:
         """In place of the run's. It must take the same normalization."""
@@ -111,12 +101,9 @@ class Predictor:
         fresh._begin(people)
         return fresh
 
-    def end_stretch(self, is_last: bool = False) -> Following:
-        return self._checker.follower.end_stretch(is_last)
-
     def __getstate__(self) -> dict[str, Any]:
         """A copy, as a worker gets it, has no stream. It serves for `for_stretch`."""
-        kept = ("run", "grouping", "device", "screen", "estimator", "_fixed_effects", "_stills", "_normalization")
+        kept = ("run", "grouping", "device", "screen", "estimator", "_fixed_effects", "_stills")
         return {name: getattr(self, name) for name in kept}
 
     def drop_session(self) -> None:
@@ -135,11 +122,11 @@ class Predictor:
 
     def _predict(self, frame_bgr: Image, lens: Intrinsics, gaze: Gaze) -> Gaze:
         frame_bgr = cv2.flip(frame_bgr, 1) if self.device.camera.mirrored else frame_bgr
-        checked = self._checker(frame_bgr, gaze.time_ns)
+        checked, normalized = self.faces(frame_bgr, lens, gaze.time_ns, self._features.spec.inputs.kind == "face")
         self.face, self.eyes_seen, self.observation = checked.face, checked.seen, None
-        if checked.status != "ok" or self.face is None:
+        if normalized is None:
             return gaze._replace(status=checked.status)
-        self.observation = self._observe(frame_bgr, self.face, lens)
+        self.observation = self._observe(normalized, lens)
         if self.observation is None:
             return gaze._replace(status="eyes_covered")
         features, normalized_from_camera, origin_camera_mm = self.observation
@@ -158,13 +145,9 @@ class Predictor:
             visibility = sum(self.eyes_seen) / 2
         return float(self.estimator.error_deg(features, self.grouping)) / math.sqrt(max(visibility, 0.1))
 
-    def _observe(self, frame_bgr: Image, face: Face, lens: Intrinsics) -> Observation | None:
+    def _observe(self, seen: NormalizedFace, lens: Intrinsics) -> Observation | None:
         """None where one eye is hidden, and the model can't do without it."""
         spec = self._features.spec.inputs
-        if spec.kind == "face" and not all(self.eyes_seen):
-            return None
-        pose = fit_head_pose(face, lens, self._normalization.pipeline)
-        seen = normalize(frame_bgr, face, pose, lens, self._normalization, spec.kind == "face")
         views = spec.views([seen.left_eye, seen.right_eye] if seen.face is None else [seen.face])
         halves, shown = spec.halves(seen.landmarks), np.array([self.eyes_seen[::-1]])
         inputs = Inputs.of([views], seen.head_pitch_yaw_rad[None], [halves], shown)
