@@ -25,8 +25,11 @@ MAX_JUDGED, DOT_FOLDS, CLICK_FOLDS = 40, 10, 3
 """These bound the time that the left-out error takes. For a click, that must fit between two frames."""
 
 Change = Literal["session", "lasting", "anew"]
-"""Whether the looks correct for their session, in place of the last one's; teach what lasts; or give a person of their
-own a regression, in place of the shipped model or of one that was fitted so."""
+"""What the looks change.
+
+`session` replaces the model's correction for the latest session. `lasting` moves effects that outlast a session.
+`anew` fits a person's own regression, in place of the shipped model or of an earlier fit of this kind.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,7 @@ def calibrate(
 
 
 def between(first: Estimator, second: Estimator, share: float, grouping: Grouping) -> Estimator:
-    """That far from one correction for a session to another of the same model."""
+    """Interpolates between two session corrections of one model. A `share` of 0 gives the first, and 1 the second."""
     level = grouping.level("session")
     effect = (1 - share) * first.readout.effects[level] + share * second.readout.effects[level]
     error_share = (1 - share) * first.session_share(grouping) + share * second.session_share(grouping)
@@ -81,9 +84,9 @@ def between(first: Estimator, second: Estimator, share: float, grouping: Groupin
 
 
 def _are_believed(before: Estimator, looks: Looks, left_out_rad: Floats) -> bool:
-    """Eyes that rest or wander tell a left-out dot no better than the dots' centre does.
+    """Where the eyes rest or wander, the left-out error is at least the dots' spread around their centre.
 
-    On a small screen, neither may eyes that follow. So an error below the model's usual one passes too.
+    On a small screen, that can also hold for eyes that follow. So an error below the model's usual error passes too.
     """
     if not looks.are_dots or len(np.unique(looks.targets)) < MIN_DOTS_TO_SCORE:
         return True

@@ -10,9 +10,10 @@ from gazekit.runs.run import Run, readable_runs
 
 
 def choose_run(study: Study, participant: str | None, device: str | None = None, frames: bool = True) -> Run | None:
-    """The newest run that has learned from the participant on that device, or else on another. None is anybody, or any.
+    """The newest run that has learned from the participant on that device, or else on another.
 
-    With `frames`, it must have learned from camera frames, and not only from imported patches.
+    A `participant` or `device` of None stands for any. With `frames`, the run must have learned from camera frames, and
+    not only from imported patches.
     """
     runs = [run for run in reversed(readable_runs(study)) if _learned_devices(run, participant, device, frames)]
     return next((run for run in runs if has_learned(run, participant, device)), runs[0] if runs else None)
@@ -47,7 +48,7 @@ def run_to_work_on(study: Study, name: str | Path | None, participants: Sequence
 
 
 def _learned_devices(run: Run, participant: str | None, device: str | None, frames: bool) -> set[str]:
-    """Those on which it has learned from the participant, by the fits that can predict for `device`."""
+    """The devices on which the run has learned from the participant. Only fits that can predict for `device` count."""
     return {
         name
         for person in run.people

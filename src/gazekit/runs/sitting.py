@@ -15,13 +15,13 @@ def has_moment(run: Run, moment_utc: datetime) -> bool:
 
 
 def has_session(run: Run, grouping: Grouping, session: Session) -> bool:
-    """Of a run of format 2, it is only known which sessions it learned from."""
+    """Whether the correction is for this session. In format 2, any session that the run learned from counts."""
     corrected = _corrected_session(run, grouping)
     return session.info.id == corrected if corrected else bool(run.info.seen.get(session.info.id))
 
 
 def has_pictures(run: Run, grouping: Grouping, hashes: Iterable[str]) -> bool:
-    """One of them is among the samples of the correction."""
+    """Whether a picture with one of these hashes is among the samples of the correction."""
     corrected = _corrected_session(run, grouping)
     return bool(
         corrected and set(hashes) & set(run.info.participants[grouping.participant].pictures.get(corrected, ()))
